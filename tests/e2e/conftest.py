@@ -1,0 +1,127 @@
+import contextlib
+import signal
+
+import pytest
+
+import world
+from world import services
+from world.echo import Echo
+from world.jail import Jails
+from world.net import full_listener, listen, unused_port
+from world.terminal import Terminal
+
+TEST_DEADLINE = 120  # Seconds. It only turns a hang into a failure.
+
+
+def pytest_configure():
+    try:
+        world.require()
+    except SystemExit as refusal:
+        raise pytest.UsageError(str(refusal))
+
+
+def fail_if_skipped(report):
+    if report.skipped or hasattr(report, "wasxfail"):
+        vars(report).pop("wasxfail", None)
+        report.outcome = "failed"
+        report.longrepr = f"a skip or an expected failure counts as a failure: {report.longrepr}"
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    fail_if_skipped((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    fail_if_skipped((yield).get_result())
+
+
+@pytest.fixture(autouse=True)
+def deadline():
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"no end after {TEST_DEADLINE} s"))
+    signal.alarm(TEST_DEADLINE)
+    yield
+    signal.alarm(0)
+
+
+@pytest.fixture
+def keep():
+    """keep(thing) returns the thing, and closes it after the test."""
+    with contextlib.ExitStack() as stack:
+        yield lambda thing: stack.enter_context(contextlib.closing(thing))
+
+
+@pytest.fixture(params=["root", world.USER])
+def jail(request, keep):
+    """Runs the test twice: as root and as the ordinary user."""
+    return keep(Jails(request.param))
+
+
+@pytest.fixture
+def root_jail(keep):
+    return keep(Jails("root"))
+
+
+@pytest.fixture
+def user_jail(keep):
+    return keep(Jails(world.USER))
+
+
+@pytest.fixture
+def terminal(jail, keep):
+    """terminal(argv) runs a program on a new pseudo-terminal."""
+    return lambda argv: keep(Terminal(jail, argv))
+
+
+@pytest.fixture
+def folder():
+    """An empty folder that both users can write to."""
+    return services.new_folder()
+
+
+@pytest.fixture
+def port():
+    """A port on which nothing listens."""
+    return unused_port()
+
+
+@pytest.fixture
+def serve(keep):
+    """serve(host, port) starts an echo server on the host."""
+    return lambda host="127.0.0.1", port=None: keep(Echo(unused_port() if port is None else port, host))
+
+
+@pytest.fixture
+def echo(serve):
+    return serve()
+
+
+@pytest.fixture
+def listener(keep, port):
+    """A bare listener on `port`, for a test that plays the server itself."""
+    return keep(listen(port))
+
+
+@pytest.fixture
+def stuck(keep, port):
+    """A listener on `port` whose backlog is full."""
+    return keep(full_listener(port))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with services.postgres() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def redis():
+    with services.redis() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def nginx():
+    with services.nginx() as port:
+        yield port
