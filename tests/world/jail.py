@@ -55,14 +55,14 @@ class Jail(subprocess.Popen):
                         start_new_session=True, bufsize=0, env={**os.environ, **(env or {})})
         super().__init__(argv, **{**defaults, **identity(user), **popen})
 
-    def errors(self):
+    def stderr_so_far(self):
         """What has reached stderr so far."""
         return os.pread(self._errors.fileno(), 1 << 24, 0).decode(errors="backslashreplace")
 
     def hear(self):
         """The next value that the command tells."""
         line = self.stdout.readline()
-        assert line, f"the command ended with status {self.wait()}:\n{self.errors()}"
+        assert line, f"the command ended with status {self.wait()}:\n{self.stderr_so_far()}"
         return ast.literal_eval(line.decode())
 
     def resume(self):
@@ -71,13 +71,13 @@ class Jail(subprocess.Popen):
     def finish(self, stdin=None, may_fail=False):
         """Waits for the end. Status 125 fails the test unless `may_fail` is set."""
         output = self.communicate(stdin)[0] or b""
-        assert may_fail or self.returncode != FAILED, f"jaild failed:\n{self.errors()}"
-        return Result(self.returncode, output.decode(errors="backslashreplace"), self.errors())
+        assert may_fail or self.returncode != FAILED, f"jaild failed:\n{self.stderr_so_far()}"
+        return Result(self.returncode, output.decode(errors="backslashreplace"), self.stderr_so_far())
 
     def result(self):
         """The value that a jailed function returns."""
         value = self.hear()
-        assert self.finish().status == 0, self.errors()
+        assert self.finish().status == 0, self.stderr_so_far()
         return value
 
     def pid_of(self, name):
@@ -93,7 +93,7 @@ class Jail(subprocess.Popen):
                 except ProcessLookupError:
                     pass
         with self, self._errors:
-            return self.errors()
+            return self.stderr_so_far()
 
 
 class Jails:
