@@ -169,7 +169,7 @@ def test_no_file_is_made(root_jail, folder, killed):
         return {os.path.join(top, name) for top, folders, names in os.walk("/run") for name in folders + names}
 
     before = files()
-    private = 'for top in /tmp /var/tmp /dev/shm; do mount -t tmpfs none $top; done; "$@"; ls -A /tmp /var/tmp /dev/shm'
+    private = 'for top in /tmp /var/tmp /dev/shm; do mount -nt tmpfs none $top; done; "$@"; ls -A /{,var/}tmp /dev/shm'
     running = root_jail.start(WAIT, prefix=["unshare", "--mount", "bash", "-c", private, "bash"], cwd=folder)
     running.hear()
     if killed:
