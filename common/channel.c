@@ -1,0 +1,201 @@
+#include "common/channel.h"
+
+#include "common/fd.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct parcel {
+	STAILQ_ENTRY(parcel) link;
+	int fd;
+	size_t length;
+	uint8_t bytes[];
+};
+
+union control {
+	struct cmsghdr header;
+	uint8_t space[CMSG_SPACE(sizeof(int))];
+};
+
+int channel_pair(int ends[2], struct fault *fault)
+{
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return fault_set(fault, errno, NULL, "cannot create a socket pair");
+	return 0;
+}
+
+static int transmit(int to, uint8_t *bytes, size_t length, int fd, int flags)
+{
+	union control control = { .space = { 0 } };
+	struct msghdr header = { .msg_iov = &(struct iovec){ bytes, length }, .msg_iovlen = 1 };
+	if (fd >= 0) {
+		control.header.cmsg_len = CMSG_LEN(sizeof(fd));
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+		header.msg_control = &control;
+		header.msg_controllen = sizeof(control);
+	}
+	while (sendmsg(to, &header, flags | MSG_NOSIGNAL) < 0) {
+		if (errno == ETOOMANYREFS) /* the receiver takes a missing descriptor as "none left" */
+			header.msg_controllen = 0;
+		else if (errno != EINTR)
+			return -errno;
+	}
+	return 0;
+}
+
+static int receive(int from, uint8_t buffer[WIRE_MESSAGE_MAX], struct message *out, int *fd, int flags)
+{
+	union control control;
+	/* CMSG_LEN, as the padding of CMSG_SPACE has room for a second descriptor. */
+	struct msghdr header = { .msg_iov = &(struct iovec){ buffer, WIRE_MESSAGE_MAX },
+		                 .msg_iovlen = 1,
+		                 .msg_control = &control,
+		                 .msg_controllen = CMSG_LEN(sizeof(*fd)) };
+	ssize_t length;
+	/* A peer that ended with messages unread leaves ECONNRESET in front of its last words. */
+	while ((length = recvmsg(from, &header, flags | MSG_CMSG_CLOEXEC)) < 0)
+		if (errno != ECONNRESET && errno != EINTR)
+			return -errno;
+	if (header.msg_controllen >= CMSG_LEN(sizeof(*fd)) && control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
+	if (length == 0)
+		return -EPIPE;
+	if (header.msg_flags & MSG_TRUNC || !wire_decode((struct bytes){ buffer, (size_t)length }, out))
+		return -EPROTO;
+	return 0;
+}
+
+int channel_tell(int fd, const struct message *message)
+{
+	uint8_t buffer[WIRE_MESSAGE_MAX];
+	return transmit(fd, buffer, wire_encode(message, buffer), -1, 0);
+}
+
+void channel_tell_fault(int fd, const struct fault *fault)
+{
+	channel_tell(fd, &(struct message){ .type = MSG_FAULT, .text = fault->cause, .detail = fault->remedy });
+}
+
+int channel_await(int fd, struct message *out, struct fault *fault)
+{
+	uint8_t buffer[WIRE_MESSAGE_MAX];
+	AUTO_CLOSE int unwanted = -1;
+	struct message message = { 0 };
+	int result = receive(fd, buffer, &message, &unwanted, 0);
+	if (result < 0)
+		return fault_set(fault, 0, NULL, "one of jaild's processes ended during set-up");
+	if (message.type == MSG_FAULT)
+		return fault_set(fault, 0, message.detail, "%s", message.text);
+	message.text = message.detail = "";
+	*out = message;
+	return 0;
+}
+
+static const struct message_rule *rule_for(const struct channel_listener *listener, const struct message *message)
+{
+	for (size_t i = 0; i < listener->count; i++)
+		if (listener->rules[i].type == message->type)
+			return &listener->rules[i];
+	return NULL;
+}
+
+static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	struct channel *channel = watcher->data;
+	uint8_t buffer[WIRE_MESSAGE_MAX];
+	struct message message = { 0 };
+	AUTO_CLOSE int fd = -1;
+	int result = receive(channel->fd, buffer, &message, &fd, MSG_DONTWAIT);
+	if (result == -EAGAIN)
+		return;
+	const struct message_rule *rule = result < 0 ? NULL : rule_for(channel->listener, &message);
+	if (rule && (rule->takes_fd || fd < 0)) {
+		rule->handle(channel->owner, &message, &fd);
+		return;
+	}
+	channel_close(channel);
+	channel->listener->lost(channel->owner);
+}
+
+static void drop_first(struct channel *channel)
+{
+	struct parcel *parcel = STAILQ_FIRST(&channel->backlog);
+	STAILQ_REMOVE_HEAD(&channel->backlog, link);
+	channel->backlog_bytes -= sizeof(*parcel) + parcel->length;
+	fd_close(&parcel->fd);
+	free(parcel);
+}
+
+/* Both ends then read what was sent before, and after it the end of the channel. */
+static void give_up(struct channel *channel)
+{
+	shutdown(channel->fd, SHUT_RDWR);
+}
+
+static void send_backlog(struct channel *channel, int flags)
+{
+	for (struct parcel *parcel; (parcel = STAILQ_FIRST(&channel->backlog)); drop_first(channel)) {
+		int result = transmit(channel->fd, parcel->bytes, parcel->length, parcel->fd, flags);
+		if (result == -EAGAIN)
+			return;
+		if (result < 0)
+			give_up(channel);
+	}
+	ev_io_stop(channel->loop, &channel->writable);
+}
+
+static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	send_backlog(watcher->data, MSG_DONTWAIT);
+}
+
+void channel_start(struct channel *channel, struct ev_loop *loop, int *fd, const struct channel_listener *listener,
+                   void *owner)
+{
+	*channel = (struct channel){ .fd = fd_move(fd), .loop = loop, .listener = listener, .owner = owner };
+	STAILQ_INIT(&channel->backlog);
+	ev_io_init(&channel->readable, on_readable, channel->fd, EV_READ);
+	ev_io_init(&channel->writable, on_writable, channel->fd, EV_WRITE);
+	channel->readable.data = channel->writable.data = channel;
+	ev_io_start(loop, &channel->readable);
+}
+
+void channel_send(struct channel *channel, const struct message *message, int *fd)
+{
+	AUTO_CLOSE int passed = fd ? fd_move(fd) : -1;
+	if (channel->fd < 0)
+		return;
+	uint8_t buffer[WIRE_MESSAGE_MAX];
+	size_t length = wire_encode(message, buffer);
+	int result = channel->backlog_bytes ? -EAGAIN : transmit(channel->fd, buffer, length, passed, MSG_DONTWAIT);
+	if (result == 0)
+		return;
+	bool can_wait = result == -EAGAIN && channel->backlog_bytes < CHANNEL_BACKLOG_MAX;
+	struct parcel *parcel = can_wait ? malloc(sizeof(*parcel) + length) : NULL;
+	if (!parcel) {
+		give_up(channel);
+		return;
+	}
+	parcel->fd = fd_move(&passed);
+	parcel->length = length;
+	memcpy(parcel->bytes, buffer, length);
+	STAILQ_INSERT_TAIL(&channel->backlog, parcel, link);
+	channel->backlog_bytes += sizeof(*parcel) + length;
+	ev_io_start(channel->loop, &channel->writable);
+}
+
+void channel_flush(struct channel *channel)
+{
+	send_backlog(channel, 0);
+}
+
+void channel_close(struct channel *channel)
+{
+	ev_io_stop(channel->loop, &channel->readable);
+	ev_io_stop(channel->loop, &channel->writable);
+	while (!STAILQ_EMPTY(&channel->backlog))
+		drop_first(channel);
+	fd_close(&channel->fd);
+}

@@ -1,0 +1,124 @@
+#include "common/fd.h"
+
+#include "common/util.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+void fd_close(int *fd)
+{
+	if (*fd < 0)
+		return;
+	int saved = errno;
+	close(fd_move(fd));
+	errno = saved;
+}
+
+void fd_reset(int *fd)
+{
+	if (*fd >= 0)
+		setsockopt(*fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 }, sizeof(struct linger));
+	fd_close(fd);
+}
+
+int fd_option(int fd, int level, int name)
+{
+	int value = 0;
+	return getsockopt(fd, level, name, &value, &(socklen_t){ sizeof(value) }) < 0 ? -errno : value;
+}
+
+int fd_set_option(int fd, int level, int name, int value)
+{
+	return setsockopt(fd, level, name, &value, sizeof(value)) < 0 ? -errno : 0;
+}
+
+int fd_each(pid_t process, bool (*visit)(int fd, int folder, const char *name, void *context), void *context)
+{
+	char path[32] = "/proc/self/fd";
+	if (process)
+		snprintf(path, sizeof(path), "/proc/%d/fd", process);
+	DIR *folder = opendir(path);
+	if (!folder)
+		return -errno;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+		if (entry->d_name[0] == '.' || (!process && fd == dirfd(folder)))
+			continue;
+		if (visit(fd, dirfd(folder), entry->d_name, context))
+			break;
+	}
+	closedir(folder);
+	return 0;
+}
+
+bool fd_is_listed(int fd, const int *list, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (list[i] == fd)
+			return true;
+	return false;
+}
+
+struct kept {
+	const int *list;
+	size_t count;
+};
+
+static bool close_unless_kept(int fd, int folder, const char *name, void *context)
+{
+	const struct kept *kept = context;
+	if (fd > STDERR_FILENO && !fd_is_listed(fd, kept->list, kept->count))
+		close(fd);
+	return false;
+}
+
+int fd_close_others(const int *keep, size_t count)
+{
+	int result = fd_each(0, close_unless_kept, &(struct kept){ keep, count });
+	if (result < 0)
+		return result;
+	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (!fd_is_listed(fd, keep, count) && (null < 0 || dup3(null, fd, O_CLOEXEC) < 0))
+			return -errno;
+	return 0;
+}
+
+ssize_t file_read(const char *path, size_t limit, char **out)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return -errno;
+	AUTO_FREE char *text = NULL;
+	for (size_t length = 0, room = 0; length <= limit;) {
+		if (length == room) {
+			room = room ? 2 * room : 4096;
+			char *grown = realloc(text, room + 1);
+			if (!grown)
+				return -ENOMEM;
+			text = grown;
+		}
+		ssize_t got = read(fd, text + length, room - length);
+		if (got < 0)
+			return -errno;
+		if (got == 0) {
+			text[length] = '\0';
+			*out = text;
+			text = NULL;
+			return (ssize_t)length;
+		}
+		length += (size_t)got;
+	}
+	return -EFBIG;
+}
+
+int file_write(const char *path, const char *text)
+{
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+	return fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
+}

@@ -1,0 +1,109 @@
+#include "common/process.h"
+
+#include "common/fd.h"
+#include "common/util.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	PROC_FILE_MAX = 1024 * 1024
+}; /* a status file lists up to 65,536 groups */
+
+struct kin {
+	pid_t pid, parent;
+};
+
+static char read_stat(pid_t pid, pid_t *parent)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	AUTO_FREE char *text = NULL;
+	/* The name, in brackets, may hold anything; no later field holds a bracket. */
+	const char *end = file_read(path, PROC_FILE_MAX, &text) < 0 ? NULL : strrchr(text, ')');
+	if (!end || strlen(end) < sizeof(") S 1"))
+		return 0;
+	*parent = (pid_t)strtol(end + 3, NULL, 10);
+	return end[2];
+}
+
+char process_state(pid_t pid)
+{
+	return read_stat(pid, &(pid_t){ 0 });
+}
+
+bool process_shares_users(pid_t pid)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/ns/user", pid);
+	struct stat theirs, ours;
+	return stat(path, &theirs) == 0 && stat("/proc/self/ns/user", &ours) == 0 && theirs.st_ino == ours.st_ino;
+}
+
+static ssize_t list_all(struct kin **out)
+{
+	DIR *folder = opendir("/proc");
+	if (!folder)
+		return -errno;
+	ssize_t count = 0, room = 0;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		struct kin kin = { .pid = (pid_t)strtol(entry->d_name, NULL, 10) };
+		if (kin.pid <= 0 || !read_stat(kin.pid, &kin.parent))
+			continue;
+		if (count == room) {
+			room = 2 * room + 256;
+			struct kin *grown = reallocarray(*out, (size_t)room, sizeof(kin));
+			if (!grown) {
+				count = -ENOMEM;
+				break;
+			}
+			*out = grown;
+		}
+		(*out)[count++] = kin;
+	}
+	closedir(folder);
+	return count;
+}
+
+int process_descendants(struct process_list *out)
+{
+	AUTO_FREE struct kin *all = NULL;
+	ssize_t total = list_all(&all);
+	if (total < 0)
+		return (int)total;
+	struct process_list list = { .pids = calloc((size_t)total + 1, sizeof(pid_t)) };
+	if (!list.pids)
+		return -ENOMEM;
+	pid_t parent = getpid();
+	for (size_t next = 0; parent; parent = list.pids[next++]) {
+		for (ssize_t i = 0; i < total; i++) {
+			if (all[i].parent != parent)
+				continue;
+			list.pids[list.count++] = all[i].pid;
+			all[i].parent = -1; /* the list is no snapshot, and a reused pid could close a circle */
+		}
+	}
+	*out = list;
+	return 0;
+}
+
+int process_status(pid_t pid, char **out)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	ssize_t length = file_read(path, PROC_FILE_MAX, out);
+	return length < 0 ? (int)length : 0;
+}
+
+/* The kernel escapes line ends in the process's name, so no line here can be forged. */
+const char *process_status_field(const char *status, const char *name)
+{
+	char label[32];
+	int length = snprintf(label, sizeof(label), "\n%s:", name);
+	const char *found = strstr(status, label);
+	return found ? found + length : "";
+}

@@ -1,0 +1,21 @@
+/* Text from the jail stays text. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/*
+ * Copies `text` with each byte outside printable ASCII as \xNN, which is safe in terminals, headers and JSON strings.
+ * What does not fit is cut. Returns `out`.
+ */
+const char *text_escape(const char *text, char *out, size_t size);
+
+/* Finds the known word that a misspelled one is nearest to. Start with only `to` set. */
+struct nearest {
+	const char *to, *best;
+	size_t distance;
+};
+
+void nearest_consider(struct nearest *nearest, const char *word);
+/* Whether the best is near enough to be what was meant. */
+bool nearest_is_close(const struct nearest *nearest);

@@ -1,0 +1,102 @@
+project('jaild', 'c',
+  version: '0.1.0',
+  meson_version: '>= 0.60',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+static = get_option('static')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DJAILD_VERSION="@0@"'.format(meson.project_version()),
+  '-fno-strict-aliasing', # libev's macros need it
+  '-fstack-protector-strong',
+  '-Wshadow', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat-security',
+  # Callbacks have fixed signatures, and tables leave out the fields that a row does not need.
+  '-Wno-unused-parameter', '-Wno-missing-field-initializers',
+  language: 'c',
+)
+if get_option('optimization') not in ['0', 'plain'] and get_option('b_sanitize') == 'none'
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
+add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
+
+libraries = [
+  cc.find_library('ev', has_headers: 'ev.h', static: static),
+  dependency('jansson', static: static),
+  dependency('libcares', static: static),
+  dependency('libnl-3.0', static: static, include_type: 'system'),
+  dependency('libseccomp', version: '>= 2.5', static: static),
+  dependency('threads'),
+]
+
+common_sources = files(
+  'common/bytes.c',
+  'common/caps.c',
+  'common/channel.c',
+  'common/diag.c',
+  'common/endpoint.c',
+  'common/fault.c',
+  'common/fd.c',
+  'common/process.c',
+  'common/slots.c',
+  'common/text.c',
+  'common/wire.c',
+)
+
+policy_sources = files(
+  'nsbridge/policy/classify.c',
+  'nsbridge/policy/destination.c',
+  'nsbridge/policy/explain.c',
+  'nsbridge/policy/policy.c',
+  'nsbridge/policy/rule.c',
+  'nsbridge/policy/ruleset.c',
+)
+
+bridge_sources = files(
+  'nsbridge/attempt.c',
+  'nsbridge/bridge.c',
+  'nsbridge/connects.c',
+  'nsbridge/dial.c',
+  'nsbridge/flow.c',
+  'nsbridge/hub.c',
+  'nsbridge/relay.c',
+)
+
+gate_sources = files(
+  'seccomp/bridge_filter.c',
+  'seccomp/call.c',
+  'seccomp/caller.c',
+  'seccomp/command_filter.c',
+  'seccomp/door.c',
+  'seccomp/gate.c',
+  'seccomp/guise.c',
+  'seccomp/program.c',
+  'seccomp/question.c',
+  'seccomp/unix_call.c',
+  'seccomp/unix_owner.c',
+)
+
+launcher_sources = files(
+  'jaild/command.c',
+  'jaild/denials.c',
+  'jaild/heritage.c',
+  'jaild/keeper.c',
+  'jaild/launcher.c',
+  'jaild/network.c',
+  'jaild/options.c',
+  'jaild/outlet.c',
+  'jaild/report.c',
+  'jaild/run.c',
+  'jaild/say.c',
+  'jaild/sweep.c',
+  'jaild/userns.c',
+)
+
+root = include_directories('.')
+parts = static_library('parts', common_sources, policy_sources, bridge_sources, gate_sources, launcher_sources,
+  dependencies: libraries)
+internals = declare_dependency(link_with: parts, dependencies: libraries, include_directories: root)
+
+executable('jaild', 'jaild/main.c', dependencies: internals, install: true)
