@@ -1,0 +1,6 @@
+/* jaild's commands. Each returns the exit status. */
+#pragma once
+
+#include "jaild/options.h"
+
+int run_main(struct options *options);

@@ -1,0 +1,133 @@
+#include "jaild/options.h"
+
+#include "common/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+#define POLICY_COMMANDS (COMMAND_RUN | COMMAND_CHECK)
+#define SWITCH(field) .flag = offsetof(struct options, field)
+
+struct option_rule {
+	const char *name;
+	char letter;
+	unsigned commands;
+	const char *example; /* of its value; NULL for a switch */
+	int (*take)(struct options *options, const char *value, struct fault *fault);
+	size_t flag; /* where the bool of a switch is */
+};
+
+static int take_allow(struct options *options, const char *value, struct fault *fault)
+{
+	return policy_add(&options->settings.policy.allow, bytes_of(value), fault);
+}
+
+static int take_deny(struct options *options, const char *value, struct fault *fault)
+{
+	return policy_add(&options->settings.policy.deny, bytes_of(value), fault);
+}
+
+static int take_keep_fd(struct options *options, const char *value, struct fault *fault)
+{
+	uint64_t fd;
+	if (!bytes_number(bytes_of(value), INT_MAX, &fd))
+		return fault_set(fault, 0, "--keep-fd 3", "'%s' is not the number of a descriptor", value);
+	int flags = fcntl((int)fd, F_GETFD);
+	if (flags < 0 || flags & FD_CLOEXEC)
+		return fault_set(fault, 0, "a descriptor that jaild inherits", "descriptor %s is not open", value);
+	if (options->keep_fd_count == KEEP_FDS_MAX)
+		return fault_set(fault, 0, NULL, "more than %d descriptors", KEEP_FDS_MAX);
+	options->keep_fds[options->keep_fd_count++] = (int)fd;
+	return 0;
+}
+
+static const struct option_rule rules[] = {
+	{ "allow", 'a', POLICY_COMMANDS, "localhost:5432", take_allow },
+	{ "deny", 'd', POLICY_COMMANDS, "localhost:22", take_deny },
+	{ "quiet", 'q', COMMAND_RUN, SWITCH(quiet) },
+	{ "hide-host-ports", 0, COMMAND_RUN, SWITCH(hide_host_ports) },
+	{ "keep-fd", 0, COMMAND_RUN, "3", take_keep_fd },
+	{ "help", 'h', ~0U, SWITCH(help) },
+};
+
+enum {
+	FIRST_LONG = 256
+}; /* getopt's value for rules[0]; no letter is as high */
+
+static const struct option_rule *rule_of(int value)
+{
+	for (size_t i = 0; i < COUNT(rules); i++)
+		if (value && (value == FIRST_LONG + (int)i || value == rules[i].letter))
+			return &rules[i];
+	return NULL;
+}
+
+static int refuse_unknown(enum command command, const char *command_name, const char *word, struct fault *fault)
+{
+	char typed[64], remedy[128];
+	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
+	struct nearest nearest = { .to = typed + strspn(typed, "-") };
+	for (size_t i = 0; i < COUNT(rules); i++)
+		if (rules[i].commands & command)
+			nearest_consider(&nearest, rules[i].name);
+	if (nearest_is_close(&nearest))
+		snprintf(remedy, sizeof(remedy), "--%s", nearest.best);
+	else
+		snprintf(remedy, sizeof(remedy), "jaild --help");
+	return fault_set(fault, 0, remedy, "'jaild %s' has no option %s", command_name, typed);
+}
+
+static int refuse_value(const struct option_rule *rule, struct fault *fault)
+{
+	char remedy[128];
+	snprintf(remedy, sizeof(remedy), "--%s %s", rule->name, rule->example ?: "alone");
+	return fault_set(fault, 0, remedy, "--%s %s", rule->name, rule->example ? "needs a value" : "takes no value");
+}
+
+/* getopt accepts any unique prefix, and a later release could make a script's prefix ambiguous. */
+static bool is_spelled_out(const struct option_rule *rule, const char *word)
+{
+	size_t length = strcspn(word + 2, "=");
+	return length == strlen(rule->name) && strncmp(word + 2, rule->name, length) == 0;
+}
+
+static int parse_flags(struct options *options, enum command command, int argc, char **argv, struct fault *fault)
+{
+	struct option longs[COUNT(rules) + 1] = { 0 };
+	/* Only `run` stops at its first operand: what follows is the command's. */
+	char letters[2 * COUNT(rules) + sizeof("+:")], *end = stpcpy(letters, command == COMMAND_RUN ? "+:" : ":");
+	for (size_t i = 0; i < COUNT(rules); i++) {
+		longs[i] = (struct option){ rules[i].name, rules[i].example != NULL, NULL, FIRST_LONG + (int)i };
+		if (rules[i].letter)
+			end += sprintf(end, "%c%s", rules[i].letter, rules[i].example ? ":" : "");
+	}
+	for (int value; (value = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
+		bool refused = value == '?' || value == ':';
+		int key = refused ? optopt : value;
+		const struct option_rule *rule = rule_of(key);
+		bool value_is_apart = !refused && rule->example && optarg == argv[optind - 1];
+		const char *word =
+		        key && key < FIRST_LONG ? (char[]){ '-', (char)key, 0 } : argv[optind - 1 - value_is_apart];
+		if (!rule || !(rule->commands & command) || (key >= FIRST_LONG && !is_spelled_out(rule, word)))
+			return refuse_unknown(command, argv[0], word, fault);
+		if (refused || (rule->example && strcmp(optarg, "--") == 0))
+			return refuse_value(rule, fault);
+		if (!rule->example)
+			*((bool *)options + rule->flag) = true;
+		else if (rule->take(options, optarg, fault) < 0)
+			return fault_locate(fault, "--%s", rule->name);
+	}
+	options->operands = argv + optind;
+	options->operand_count = argc - optind;
+	return 0;
+}
+
+int options_parse(struct options *options, enum command command, int argc, char **argv, struct fault *fault)
+{
+	int result = parse_flags(options, command, argc, argv, fault);
+	policy_seal(&options->settings.policy);
+	return result;
+}

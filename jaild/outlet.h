@@ -1,0 +1,35 @@
+/*
+ * Writes lines to a descriptor that may block. It is shared with other programs and so cannot be made non-blocking:
+ * a thread, started with the first line, does the waiting.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/queue.h>
+
+enum {
+	OUTLET_QUEUE_MAX = 8 * 1024 * 1024
+}; /* bytes; lines beyond it are lost, and counted */
+
+struct outlet {
+	int fd;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	STAILQ_HEAD(, line) queue;
+	size_t queued_bytes, queued_lines, written_lines, lost_lines;
+	int error; /* the first errno of a failed write */
+	bool has_thread;
+};
+
+void outlet_init(struct outlet *outlet, int fd);
+
+/* Returns whether the line is the only one waiting. */
+bool outlet_write(struct outlet *outlet, const char *text);
+
+/* Waits until all is written, or nothing has been for that long. */
+void outlet_settle(struct outlet *outlet, int milliseconds);
+
+/* How many lines have been lost, with those still waiting if `is_final`, and the errno behind it or 0. */
+size_t outlet_losses(struct outlet *outlet, bool is_final, int *error);

@@ -1,0 +1,48 @@
+#include "nsbridge/hub.h"
+
+#include <stdio.h>
+
+bool hub_has_room(struct hub *hub)
+{
+	if (hub->job_count < hub->job_limit)
+		return true;
+	if (!hub->said_full) {
+		char text[160];
+		snprintf(text, sizeof(text),
+		         "%zu connections are open, which is the limit%s; new ones fail until some close",
+		         hub->job_limit, hub->job_limit < CONNECTIONS_MAX ? " under this 'ulimit -Hn'" : "");
+		channel_send(&hub->launcher, &(struct message){ .type = MSG_NOTICE, .text = text }, NULL);
+		hub->said_full = true;
+	}
+	return false;
+}
+
+void job_start(struct hub *hub, struct job *job, void (*drain)(void *owner), void *owner)
+{
+	*job = (struct job){ .drain = drain, .owner = owner };
+	LIST_INSERT_HEAD(&hub->jobs, job, link);
+	hub->job_count++;
+}
+
+static void stop_if_drained(struct hub *hub)
+{
+	if (hub->draining && hub->job_count == 0)
+		ev_break(hub->loop, EVBREAK_ALL);
+}
+
+void job_end(struct hub *hub, struct job *job)
+{
+	LIST_REMOVE(job, link);
+	hub->job_count--;
+	stop_if_drained(hub);
+}
+
+void hub_drain(struct hub *hub)
+{
+	hub->draining = true;
+	for (struct job *job = LIST_FIRST(&hub->jobs), *next; job; job = next) {
+		next = LIST_NEXT(job, link);
+		job->drain(job->owner);
+	}
+	stop_if_drained(hub);
+}

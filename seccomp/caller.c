@@ -1,0 +1,71 @@
+#include "seccomp/caller.h"
+
+#include "common/fd.h"
+#include "common/process.h"
+#include "common/util.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#ifndef PIDFD_THREAD
+#define PIDFD_THREAD O_EXCL /* Linux 6.9 */
+#endif
+
+static int look_up(struct caller *caller, pid_t thread)
+{
+	if (caller->thread) {
+		fd_close(&caller->pidfd);
+		fd_close(&caller->name_fd);
+		caller->thread = 0;
+	}
+	AUTO_FREE char *status = NULL;
+	int result = process_status(thread, &status);
+	if (result < 0)
+		return result;
+	pid_t process = (pid_t)strtol(process_status_field(status, "Tgid"), NULL, 10);
+	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, thread, PIDFD_THREAD);
+	bool exact = pidfd >= 0 || thread == process;
+	if (pidfd < 0)
+		pidfd = (int)syscall(SYS_pidfd_open, process, 0);
+	if (pidfd < 0)
+		return -errno;
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/comm", process);
+	*caller = (struct caller){ thread, process, fd_move(&pidfd), open(path, O_RDONLY | O_CLOEXEC), exact };
+	return 0;
+}
+
+static int take(const struct caller *caller, int fd)
+{
+	/* The thread's id may have passed to another process since it was looked up. */
+	if (!caller->exact && syscall(SYS_tgkill, caller->process, caller->thread, 0) < 0)
+		return -errno;
+	long copy = syscall(SYS_pidfd_getfd, caller->pidfd, fd, 0);
+	return copy < 0 ? -errno : (int)copy;
+}
+
+int caller_take_fd(struct callers *callers, pid_t thread, int fd, struct identity *who)
+{
+	struct caller *caller = &callers->recent[thread % CALLERS_KEPT];
+	int copy = caller->thread == thread ? take(caller, fd) : -ESRCH;
+	if (copy < 0)
+		copy = look_up(caller, thread) ?: take(caller, fd);
+	if (copy < 0)
+		return copy;
+	*who = (struct identity){ .pid = caller->process };
+	ssize_t length = pread(caller->name_fd, who->program, sizeof(who->program), 0);
+	if (length > 0)
+		who->program[length - 1] = '\0'; /* the line end */
+	return copy;
+}
+
+int caller_read(pid_t thread, uint64_t from, void *out, size_t size)
+{
+	struct iovec remote = { (void *)(uintptr_t)from, size }; // NOLINT(performance-no-int-to-ptr)
+	ssize_t got = process_vm_readv(thread, &(struct iovec){ out, size }, 1, &remote, 1, 0);
+	return got < 0 ? -errno : (size_t)got == size ? 0 : -EFAULT;
+}

@@ -1,0 +1,155 @@
+#include "seccomp/command_filter.h"
+
+#include "seccomp/program.h"
+
+#include <errno.h>
+#include <linux/netlink.h>
+#include <linux/seccomp.h>
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+#define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1U << 5) /* Linux 5.19 */
+#endif
+
+#define REFUSE SCMP_ACT_ERRNO
+#define TYPE_IS(type) ARG_MASKED(1, SOCKET_TYPE_MASK, type)
+
+enum {
+	SOCKET_TYPE_MASK = 0xf
+};
+
+/* Each errno is the one that a kernel without the feature gives, which is what libraries fall back on. */
+static const struct call_rule in_every_abi[] = {
+	/* Its operations, connect among them, pass no filter. */
+	{ SCMP_SYS(io_uring_setup), REFUSE(ENOSYS) },
+	{ SCMP_SYS(io_uring_enter), REFUSE(ENOSYS) },
+	{ SCMP_SYS(io_uring_register), REFUSE(ENOSYS) },
+	/* Input pushed into the terminal would run in the user's shell. */
+	{ SCMP_SYS(ioctl), REFUSE(EIO), { ARG_INT_IS(1, TIOCSTI) } },
+	{ SCMP_SYS(ioctl), REFUSE(EIO), { ARG_INT_IS(1, TIOCLINUX) } },
+	/* The kernel refuses a second listener only while the first is open: killing the gate must not free the post.
+	 */
+	{ SCMP_SYS(seccomp),
+	  REFUSE(EBUSY),
+	  { ARG_INT_IS(0, SECCOMP_SET_MODE_FILTER), ARG_HAS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER) } },
+};
+
+static const struct call_rule in_native_abi[] = {
+	{ SCMP_SYS(connect), SCMP_ACT_NOTIFY },
+	/* A connect in disguise. */
+	{ SCMP_SYS(sendto), REFUSE(EOPNOTSUPP), { ARG_HAS(3, MSG_FASTOPEN) } },
+	{ SCMP_SYS(sendmsg), REFUSE(EOPNOTSUPP), { ARG_HAS(2, MSG_FASTOPEN) } },
+	{ SCMP_SYS(sendmmsg), REFUSE(EOPNOTSUPP), { ARG_HAS(3, MSG_FASTOPEN) } },
+};
+
+/* socketcall() hides its arguments behind a pointer, so 32-bit programs get no sockets at all. */
+static const struct call_rule in_foreign_abi[] = {
+	{ SCMP_SYS(socketcall), REFUSE(ENOSYS) }, { SCMP_SYS(socket), REFUSE(ENOSYS) },
+	{ SCMP_SYS(socketpair), REFUSE(ENOSYS) }, { SCMP_SYS(connect), REFUSE(ENOSYS) },
+	{ SCMP_SYS(sendto), REFUSE(ENOSYS) },     { SCMP_SYS(sendmsg), REFUSE(ENOSYS) },
+	{ SCMP_SYS(sendmmsg), REFUSE(ENOSYS) },
+};
+
+/* They send to any path with no connect. A unix socket asked for as raw is one too. */
+static const struct call_rule no_unix_datagrams[] = {
+	{ SCMP_SYS(socket), REFUSE(EACCES), { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_DGRAM) } },
+	{ SCMP_SYS(socket), REFUSE(EACCES), { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_RAW) } },
+	{ SCMP_SYS(socketpair), REFUSE(EACCES), { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_DGRAM) } },
+	{ SCMP_SYS(socketpair), REFUSE(EACCES), { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_RAW) } },
+};
+
+/*
+ * IP means TCP, UDP and ping. No other stream protocol is numbered below TCP, and no other datagram protocol below
+ * ICMPv6. The types that are not listed here exist for no IP protocol.
+ */
+static const struct call_rule for_each_ip_family[] = {
+	{ SCMP_SYS(socket), REFUSE(EPROTONOSUPPORT), { {}, TYPE_IS(SOCK_STREAM), ARG_ABOVE(2, IPPROTO_TCP) } },
+	{ SCMP_SYS(socket), REFUSE(EPROTONOSUPPORT), { {}, TYPE_IS(SOCK_DGRAM), ARG_ABOVE(2, IPPROTO_ICMPV6) } },
+	{ SCMP_SYS(socket), REFUSE(EPERM), { {}, TYPE_IS(SOCK_RAW) } },
+	{ SCMP_SYS(socket), REFUSE(EPERM), { {}, TYPE_IS(SOCK_PACKET) } },
+	{ SCMP_SYS(socket), REFUSE(ESOCKTNOSUPPORT), { {}, TYPE_IS(SOCK_SEQPACKET) } },
+	{ SCMP_SYS(socket), REFUSE(ESOCKTNOSUPPORT), { {}, TYPE_IS(SOCK_DCCP) } },
+};
+
+/* These lists are in ascending order. */
+static const unsigned families[] = { AF_UNIX, AF_INET, AF_INET6, AF_NETLINK };
+static const unsigned pair_families[] = { AF_UNIX };
+static const unsigned ip_families[] = { AF_INET, AF_INET6 };
+static const unsigned netlink_protocols[] = { NETLINK_ROUTE, NETLINK_SOCK_DIAG, NETLINK_KOBJECT_UEVENT };
+
+/* Adds `rule` for each value of an argument that is not allowed, those with the upper half set among them. */
+static int refuse_all_but(scmp_filter_ctx filter, struct call_rule rule, unsigned argument, const unsigned *allowed,
+                          size_t count)
+{
+	struct scmp_arg_cmp *condition = &rule.when[rule.when[0].op ? 1 : 0];
+	*condition = (struct scmp_arg_cmp)ARG_ABOVE(argument, allowed[count - 1]);
+	int result = program_add(filter, &rule, 1);
+	for (unsigned value = 0, next = 0; result == 0 && next < count; value++) {
+		*condition = (struct scmp_arg_cmp)ARG_IS(argument, value);
+		if (value == allowed[next])
+			next++;
+		else
+			result = program_add(filter, &rule, 1);
+	}
+	return result;
+}
+
+static int add_socket_rules(scmp_filter_ctx filter)
+{
+	const struct call_rule family = { SCMP_SYS(socket), REFUSE(EAFNOSUPPORT) };
+	const struct call_rule pair = { SCMP_SYS(socketpair), REFUSE(EOPNOTSUPP) };
+	const struct call_rule netlink = { SCMP_SYS(socket), REFUSE(EPROTONOSUPPORT), { ARG_IS(0, AF_NETLINK) } };
+	int result = refuse_all_but(filter, family, 0, families, COUNT(families));
+	result = result ?: refuse_all_but(filter, pair, 0, pair_families, COUNT(pair_families));
+	result = result ?: refuse_all_but(filter, netlink, 2, netlink_protocols, COUNT(netlink_protocols));
+	for (size_t i = 0; i < COUNT(ip_families); i++) {
+		for (size_t k = 0; k < COUNT(for_each_ip_family); k++) {
+			struct call_rule rule = for_each_ip_family[k];
+			rule.when[0] = (struct scmp_arg_cmp)ARG_IS(0, ip_families[i]);
+			result = result ?: program_add(filter, &rule, 1);
+		}
+	}
+	return result;
+}
+
+/* An ABI that has no rules here, such as x32, gets no system calls. */
+static int start_filter(scmp_filter_ctx *out)
+{
+	*out = seccomp_init(SCMP_ACT_ALLOW);
+	return *out ? seccomp_attr_set(*out, SCMP_FLTATR_ACT_BADARCH, REFUSE(ENOSYS)) : -ENOMEM;
+}
+
+static int add_foreign_abi(scmp_filter_ctx filter)
+{
+	uint32_t native = seccomp_arch_native();
+	if (native != SCMP_ARCH_X86_64 && native != SCMP_ARCH_AARCH64)
+		return 0;
+	scmp_filter_ctx foreign;
+	int result = start_filter(&foreign);
+	result = result ?: seccomp_arch_add(foreign, native == SCMP_ARCH_X86_64 ? SCMP_ARCH_X86 : SCMP_ARCH_ARM);
+	result = result ?: seccomp_arch_remove(foreign, SCMP_ARCH_NATIVE);
+	result = result ?: program_add(foreign, in_every_abi, COUNT(in_every_abi));
+	result = result ?: program_add(foreign, in_foreign_abi, COUNT(in_foreign_abi));
+	result = result ?: seccomp_merge(filter, foreign); /* which takes it */
+	if (result < 0)
+		seccomp_release(foreign);
+	return result;
+}
+
+int command_filter_load(bool unix_datagrams, struct fault *fault)
+{
+	scmp_filter_ctx filter;
+	int result = start_filter(&filter);
+	result = result ?: program_add(filter, in_every_abi, COUNT(in_every_abi));
+	result = result ?: program_add(filter, in_native_abi, COUNT(in_native_abi));
+	result = result ?: program_add(filter, no_unix_datagrams, unix_datagrams ? 0 : COUNT(no_unix_datagrams));
+	result = result ?: add_socket_rules(filter);
+	result = result ?: add_foreign_abi(filter);
+	result = result
+	                 ?: program_load(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+	                                 SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
+	seccomp_release(filter);
+	return result < 0 ? fault_set(fault, -result, NULL, "cannot load the seccomp filter") : result;
+}
