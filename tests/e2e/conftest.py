@@ -1,13 +1,18 @@
 import contextlib
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
 import world
-from world import services
+from world import repositories, services, sites
 from world.echo import Echo
+from world.init import mount
+from world.internet import DNS, HOST, OTHER, PRIVATE, WEB, WEB6, Internet
 from world.jail import Jails
 from world.net import full_listener, listen, unused_port
+from world.origin import Origin
 from world.terminal import Terminal
 
 TEST_DEADLINE = 120  # Seconds. It only turns a hang into a failure.
@@ -125,3 +130,99 @@ def redis():
 def nginx():
     with services.nginx() as port:
         yield port
+
+
+@pytest.fixture(scope="session")
+def go_client():
+    """Puts go-get on PATH."""
+    source = Path(__file__).with_name("clients") / "get.go"
+    subprocess.run(["go", "build", "-o", world.BIN + "/go-get", source], check=True)
+
+
+@pytest.fixture
+def etc():
+    """etc(name, text) rewrites the world's /etc/hosts or /etc/resolv.conf for this test."""
+    before = {name: Path(world.HOME, "etc", name).read_text() for name in ("hosts", "resolv.conf")}
+
+    def rewrite(name, text):
+        Path(world.HOME, "etc", name).write_text(text)
+
+    yield rewrite
+    for name, text in before.items():
+        rewrite(name, text)
+
+
+@pytest.fixture(scope="session")
+def internet():
+    with contextlib.closing(Internet()) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def dnsmasq(internet):
+    with internet.hosting(sites.dnsmasq()) as journal:
+        yield journal
+
+
+@pytest.fixture
+def dns(dnsmasq, etc):
+    """Makes the internet's DNS server the host's. dns.entries() lists the names asked for during this test."""
+    etc("resolv.conf", f"nameserver {DNS}\n")
+    dnsmasq.clear()
+    return dnsmasq
+
+
+@pytest.fixture
+def origins(internet, dns, keep, port):
+    """{address: Origin}, all on `port`: in the internet, on the host's loopback and on the host's own address."""
+    with internet.entered():
+        far = {host: keep(Origin(port, host)) for host in (WEB, WEB6, OTHER, PRIVATE)}
+    return {**far, **{host: keep(Origin(port, host)) for host in ("127.0.0.1", "::1", HOST)}}
+
+
+@pytest.fixture
+def far_echo(internet, dns, serve):
+    """An echo server at example.test."""
+    with internet.entered():
+        return serve(WEB)
+
+
+@pytest.fixture(scope="session")
+def site():
+    """The folder with the internet's keys and files. The world trusts its CA and no other."""
+    folder = services.new_folder()
+    sites.make_certificates(folder)
+    repositories.publish(folder)
+    mount("--bind", folder / "ca.pem", "/etc/ssl/certs/ca-certificates.crt")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def far_nginx(internet, site):
+    with internet.hosting(sites.nginx(site)) as journal:
+        yield journal
+
+
+@pytest.fixture(scope="session")
+def far_sshd(internet, site):
+    with internet.hosting(sites.sshd(site)) as journal:
+        yield journal
+
+
+@pytest.fixture(scope="session")
+def far_postgres(internet):
+    with internet.hosting(sites.postgres()) as journal:
+        yield journal
+
+
+@pytest.fixture(scope="session")
+def tinyproxy(internet):
+    with internet.hosting(sites.tinyproxy()) as journal:
+        yield journal
+
+
+@pytest.fixture
+def company(tinyproxy, dns):
+    """company.entries() lists what the company proxy was asked during this test."""
+    tinyproxy.clear()
+    return tinyproxy
