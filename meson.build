@@ -48,20 +48,42 @@ common_sources = files(
 policy_sources = files(
   'nsbridge/policy/classify.c',
   'nsbridge/policy/destination.c',
+  'nsbridge/policy/document.c',
   'nsbridge/policy/explain.c',
+  'nsbridge/policy/hosts.c',
+  'nsbridge/policy/parent.c',
   'nsbridge/policy/policy.c',
+  'nsbridge/policy/publication.c',
   'nsbridge/policy/rule.c',
   'nsbridge/policy/ruleset.c',
+  'nsbridge/policy/settings.c',
 )
 
 bridge_sources = files(
   'nsbridge/attempt.c',
+  'nsbridge/body.c',
   'nsbridge/bridge.c',
+  'nsbridge/chain.c',
+  'nsbridge/client.c',
   'nsbridge/connects.c',
   'nsbridge/dial.c',
+  'nsbridge/dns.c',
+  'nsbridge/exchange.c',
   'nsbridge/flow.c',
+  'nsbridge/http.c',
+  'nsbridge/http_service.c',
   'nsbridge/hub.c',
+  'nsbridge/inward.c',
+  'nsbridge/judge.c',
+  'nsbridge/nameserver.c',
+  'nsbridge/naming.c',
+  'nsbridge/peer.c',
+  'nsbridge/publish.c',
   'nsbridge/relay.c',
+  'nsbridge/resolver.c',
+  'nsbridge/socks.c',
+  'nsbridge/socks_service.c',
+  'nsbridge/standins.c',
 )
 
 gate_sources = files(
@@ -70,6 +92,7 @@ gate_sources = files(
   'seccomp/caller.c',
   'seccomp/command_filter.c',
   'seccomp/door.c',
+  'seccomp/errands.c',
   'seccomp/gate.c',
   'seccomp/guise.c',
   'seccomp/program.c',
@@ -79,12 +102,15 @@ gate_sources = files(
 )
 
 launcher_sources = files(
+  'jaild/check.c',
   'jaild/command.c',
   'jaild/denials.c',
+  'jaild/environment.c',
   'jaild/heritage.c',
   'jaild/keeper.c',
   'jaild/launcher.c',
   'jaild/network.c',
+  'jaild/operand.c',
   'jaild/options.c',
   'jaild/outlet.c',
   'jaild/report.c',

@@ -37,7 +37,7 @@ enum message_type {
 	MSG_CLIENT,     /* to, caller; a connection to the proxy or to a nameserver */
 	MSG_DNS_SOCKET, /* a nameserver's UDP socket */
 	MSG_UNIX,       /* id, caller; text: the path; reason: REASON_FOREIGN_PATH if it is one */
-	MSG_INSIDE,     /* id; value: 0, with a socket, or an errno, ENOENT if nothing listens */
+	MSG_INSIDE,     /* id; a socket that is connecting, or value: an errno, ENOENT if nothing listens */
 	MSG_DRAIN,      /* the command has ended */
 	MSG_TYPES,
 };

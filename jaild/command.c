@@ -2,6 +2,7 @@
 
 #include "common/channel.h"
 #include "common/fd.h"
+#include "jaild/environment.h"
 #include "jaild/say.h"
 #include "jaild/status.h"
 #include "seccomp/caller.h"
@@ -52,8 +53,8 @@ static int confine(const struct options *options, const struct heritage *heritag
 	int result = fd_each(0, close_if_socket, (void *)options);
 	if (result < 0)
 		return fault_set(fault, -result, NULL, "cannot close inherited sockets");
-	if (setenv("JAILD", "1", 1) < 0)
-		return fault_no_memory(fault);
+	if ((result = environment_prepare(options, fault)) < 0)
+		return result;
 	if ((result = drop_capabilities(heritage)) < 0)
 		return fault_set(fault, -result, NULL, "cannot drop capabilities");
 	AUTO_CLOSE int listener = command_filter_load(policy_judge_any_path(&options->settings.policy).allowed, fault);

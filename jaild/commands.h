@@ -4,3 +4,4 @@
 #include "jaild/options.h"
 
 int run_main(struct options *options);
+int check_main(struct options *options);

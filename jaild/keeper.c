@@ -9,6 +9,7 @@
 #include "jaild/network.h"
 #include "jaild/sweep.h"
 #include "jaild/userns.h"
+#include "seccomp/errands.h"
 #include "seccomp/question.h"
 
 #include <errno.h>
@@ -109,11 +110,14 @@ static void on_answer(void *owner, const struct message *message, int *fd)
 	question_on_answer(&((struct keeper *)owner)->gate, message, fd);
 }
 
+static void on_dial_inside(void *owner, const struct message *message, int *fd)
+{
+	errand_dial_inside(&((struct keeper *)owner)->gate, message);
+}
+
 static const struct message_rule from_bridge[] = {
-	{ MSG_PENDING, false, on_pending },
-	{ MSG_ANSWER, true, on_answer },
-	{ MSG_SIGNAL, false, on_signal },
-	{ MSG_KILL, false, on_kill },
+	{ MSG_DIAL_INSIDE, false, on_dial_inside }, { MSG_PENDING, false, on_pending }, { MSG_ANSWER, true, on_answer },
+	{ MSG_SIGNAL, false, on_signal },           { MSG_KILL, false, on_kill },
 };
 
 static int await_bridge(struct gate *gate, int bridge, struct fault *fault)
@@ -177,6 +181,7 @@ static void serve(struct keeper *keeper, int launcher, int bridge, int listener)
 	channel_start(&gate->bridge, gate->loop, &bridge, &bridge_listener, keeper);
 	channel_start(&keeper->launcher, gate->loop, &launcher, &launcher_listener, keeper);
 	gate_serve(gate, &listener);
+	errand_open_nameservers(gate);
 	command_release(&keeper->command);
 	ev_run(gate->loop, 0);
 

@@ -7,19 +7,29 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char usage[] =
-        "usage: jaild run [OPTION...] [--] COMMAND [ARG...]\n"
-        "       jaild --help | --version\n"
-        "\n"
-        "run: runs COMMAND with no network but what the rules allow\n"
-        "  -a, --allow RULE           localhost:5432, localhost:8000-8099, localhost\n"
-        "  -d, --deny RULE            beats any allow rule\n"
-        "  -q, --quiet                print no denial lines\n"
-        "      --hide-host-ports      deny an unlisted localhost port even if nothing listens there\n"
-        "      --keep-fd N            let the command inherit socket N\n"
-        "\n"
-        "Exit status: the command's own; 125 jaild failed; 126 cannot run; 127 not found.\n"
-        "More: man jaild\n";
+static const char usage[] = "usage: jaild run [OPTION...] [--] COMMAND [ARG...]\n"
+                            "       jaild check [-a|-d|-c ...] [HOST:PORT|unix:PATH ...]\n"
+                            "       jaild --help | --version\n"
+                            "\n"
+                            "run     runs COMMAND with no network but what the rules allow\n"
+                            "check   prints the merged rules, or the verdict on each destination\n"
+                            "\n"
+                            "Options of run:\n"
+                            "  -a, --allow RULE          localhost:5432, localhost:8000-8099, example.com:443,\n"
+                            "                            *.example.com, 10.0.0.0/8, unix:/run/app.sock\n"
+                            "  -d, --deny RULE           beats any allow rule\n"
+                            "  -c, --config FILE         take rules from a settings file\n"
+                            "  -p, --publish [ADDR:]HOST_PORT[:JAIL_PORT]\n"
+                            "                            reach a server inside from the host\n"
+                            "  -q, --quiet               print no denial lines\n"
+                            "      --hide-host-ports     deny an unlisted localhost port even if it is unused\n"
+                            "      --no-proxy-env        set no proxy variables inside\n"
+                            "      --upstream-proxy URL  go out through this HTTP proxy\n"
+                            "      --keep-fd N           let the command inherit socket N\n"
+                            "\n"
+                            "JAILD_ALLOW, JAILD_DENY and JAILD_CONFIG merge with the options.\n"
+                            "Exit status: the command's own; 123 denied; 125 jaild failed; 126 cannot run;\n"
+                            "127 not found. More: man jaild, man jaild-policy\n";
 
 static const struct {
 	const char *name;
@@ -27,12 +37,13 @@ static const struct {
 	int (*main)(struct options *options);
 } commands[] = {
 	{ "run", COMMAND_RUN, run_main },
+	{ "check", COMMAND_CHECK, check_main },
 };
 
 static int print(const char *text)
 {
 	struct fault fault;
-	if (fputs(text, stdout) != EOF && fflush(stdout) != EOF)
+	if (fputs(text, stdout) != EOF && fflush(stdout) != EOF && !ferror(stdout))
 		return EXIT_SUCCESS;
 	fault_set(&fault, errno, NULL, "cannot write");
 	return say_fault(&fault);
@@ -70,7 +81,13 @@ int main(int argc, char **argv)
 			continue;
 		if (options_parse(&options, commands[i].command, argc - 1, argv + 1, &fault) < 0)
 			return say_fault(&fault);
-		return options.help ? print(usage) : commands[i].main(&options);
+		if (options.help)
+			return print(usage);
+		if (options.settings.confines_files)
+			say("jaild confines only the network: the settings' filesystem and credentials sections have "
+			    "no effect");
+		int status = commands[i].main(&options);
+		return print("") ?: status;
 	}
 	return refuse(argv[1]);
 }

@@ -1,6 +1,7 @@
 #include "jaild/options.h"
 
 #include "common/text.h"
+#include "jaild/environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,6 +31,27 @@ static int take_deny(struct options *options, const char *value, struct fault *f
 	return policy_add(&options->settings.policy.deny, bytes_of(value), fault);
 }
 
+static int take_config(struct options *options, const char *value, struct fault *fault)
+{
+	return settings_load(&options->settings, value, fault);
+}
+
+static int take_publish(struct options *options, const char *value, struct fault *fault)
+{
+	return publications_add(&options->settings.publications, bytes_of(value), fault);
+}
+
+static int take_upstream(struct options *options, const char *value, struct fault *fault)
+{
+	int result = parent_parse(bytes_of(value), &options->upstream, fault);
+	/* Any process can read jaild's command line, those in the jail too. */
+	const char *at = strrchr(value, '@'), *scheme = strstr(value, "://");
+	const char *credentials = scheme && scheme < at ? scheme + strlen("://") : value;
+	if (at)
+		memset((char *)credentials, 'x', (size_t)(at - credentials));
+	return result;
+}
+
 static int take_keep_fd(struct options *options, const char *value, struct fault *fault)
 {
 	uint64_t fd;
@@ -47,6 +69,10 @@ static int take_keep_fd(struct options *options, const char *value, struct fault
 static const struct option_rule rules[] = {
 	{ "allow", 'a', POLICY_COMMANDS, "localhost:5432", take_allow },
 	{ "deny", 'd', POLICY_COMMANDS, "localhost:22", take_deny },
+	{ "config", 'c', POLICY_COMMANDS, ".claude/settings.json", take_config },
+	{ "publish", 'p', COMMAND_RUN, "3000", take_publish },
+	{ "upstream-proxy", 0, COMMAND_RUN, "http://proxy.example.com:3128", take_upstream },
+	{ "no-proxy-env", 0, COMMAND_RUN, SWITCH(no_proxy_env) },
 	{ "quiet", 'q', COMMAND_RUN, SWITCH(quiet) },
 	{ "hide-host-ports", 0, COMMAND_RUN, SWITCH(hide_host_ports) },
 	{ "keep-fd", 0, COMMAND_RUN, "3", take_keep_fd },
@@ -128,6 +154,16 @@ static int parse_flags(struct options *options, enum command command, int argc, 
 int options_parse(struct options *options, enum command command, int argc, char **argv, struct fault *fault)
 {
 	int result = parse_flags(options, command, argc, argv, fault);
-	policy_seal(&options->settings.policy);
+	if (result < 0 || options->help || !(command & POLICY_COMMANDS))
+		return result;
+	struct settings *settings = &options->settings;
+	bool has_upstream = options->upstream.at.port;
+	settings->policy.learning = options->learn;
+	result = environment_read_policy(settings, fault);
+	if (result == 0 && has_upstream)
+		settings->parent.plain = settings->parent.tunnels = options->upstream;
+	if (result == 0 && command == COMMAND_RUN)
+		result = environment_read_proxy(settings, has_upstream, fault);
+	settings_seal(settings);
 	return result;
 }

@@ -28,6 +28,7 @@ struct options {
 	int operand_count;
 	bool help, quiet, hide_host_ports, no_proxy_env, direct;
 	enum on_deny on_deny;
+	struct parent_proxy upstream;
 	const char *log, *learn;
 	int keep_fds[KEEP_FDS_MAX];
 	size_t keep_fd_count;

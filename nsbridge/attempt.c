@@ -2,6 +2,7 @@
 
 #include "common/diag.h"
 #include "common/fd.h"
+#include "nsbridge/http.h"
 #include "nsbridge/policy/explain.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@ enum {
 static void report(struct attempt *attempt)
 {
 	struct hub *hub = attempt->hub;
-	if (attempt->verdict != VERDICT_DENY && !hub->config->report_all)
+	if (attempt->may_be_inside || (attempt->verdict != VERDICT_DENY && !hub->config->report_all))
 		return;
 	if (hub->launcher.backlog_bytes > EVENT_BACKLOG_MAX) {
 		hub->events_lost++;
@@ -58,7 +59,7 @@ static void deny(struct attempt *attempt)
 	attempt->verdict = VERDICT_DENY;
 	attempt->error = EACCES;
 	hub->denied = true;
-	if (hub->config->kill_on_denial) { /* the owner never hears of it */
+	if (hub->config->kill_on_denial && !hub->draining) { /* the owner never hears of it */
 		channel_send(&hub->gate, &(struct message){ .type = MSG_KILL }, NULL);
 	} else {
 		attempt->report_id = slots_add(&hub->unreported, attempt);
@@ -74,7 +75,7 @@ void attempt_on_reported(struct hub *hub, uint32_t id)
 		on_finish(hub->loop, &attempt->finish, EV_TIMER);
 }
 
-static void on_dialled(void *owner, int result)
+static void on_connected(void *owner, int result)
 {
 	struct attempt *attempt = owner;
 	if (result == -EINPROGRESS)
@@ -83,9 +84,87 @@ static void on_dialled(void *owner, int result)
 	conclude(attempt, result < 0 ? VERDICT_DOWN : VERDICT_ALLOW, result < 0 ? -result : 0);
 }
 
-static void dial(struct attempt *attempt, const struct address_list *addresses, uint16_t port)
+static void dial(struct attempt *attempt, const struct address_list *addresses, uint16_t port,
+                 void (*done)(void *owner, int result))
 {
-	on_dialled(attempt, dial_start(&attempt->dial, attempt->hub->loop, addresses, port, on_dialled, attempt));
+	done(attempt, dial_start(&attempt->dial, attempt->hub->loop, addresses, port, done, attempt));
+}
+
+static void look_up(struct attempt *attempt, const char *name, bool optional, lookup_done *done)
+{
+	attempt->lookup = resolver_find(attempt->hub->resolver, name, optional, done, attempt);
+	if (!attempt->lookup)
+		conclude(attempt, VERDICT_DOWN, ENOBUFS);
+}
+
+/* The addresses of a destination that is not a name. */
+static struct address_list addresses_of(const struct destination *to)
+{
+	if (address_is_unspecified(&to->address))
+		return (struct address_list){ 2, { LOOPBACK_V4, LOOPBACK_V6 } };
+	return (struct address_list){ 1, { to->address } };
+}
+
+static void on_chained(void *owner, int result)
+{
+	struct attempt *attempt = owner;
+	if (attempt->chain.status == PROXY_AUTHENTICATION_REQUIRED)
+		attempt->trouble = hub_notice(attempt->hub, NOTICE_PARENT, PARENT_WANTS_CREDENTIALS);
+	else if (result < 0)
+		attempt->trouble = "the upstream proxy did not connect to it";
+	on_connected(attempt, result);
+}
+
+static void on_parent_dialled(void *owner, int result)
+{
+	struct attempt *attempt = owner;
+	if (result < 0 && result != -EINPROGRESS)
+		attempt->trouble = hub_notice(attempt->hub, NOTICE_PARENT, "the upstream proxy cannot be reached");
+	if (result < 0 || attempt->route == ROUTE_HTTP)
+		on_connected(attempt, result);
+	else
+		chain_start(&attempt->chain, attempt->hub->loop, &result, attempt->parent, &attempt->destination,
+		            on_chained, attempt);
+}
+
+static void on_parent_found(void *owner, const struct lookup_result *result)
+{
+	struct attempt *attempt = owner;
+	attempt->lookup = NULL;
+	dial(attempt, &result->addresses, attempt->parent->at.port, on_parent_dialled);
+}
+
+/* The user chose the proxy, so no rule is needed for it. */
+static void dial_parent(struct attempt *attempt)
+{
+	const struct destination *at = &attempt->parent->at;
+	struct address_list addresses = at->kind == HOST_NAME ? (struct address_list){ 0 } : addresses_of(at);
+	if (at->kind == HOST_NAME && !hosts_find(&attempt->hub->judge.hosts, at->host, &addresses))
+		look_up(attempt, at->host, false, on_parent_found);
+	else
+		dial(attempt, &addresses, at->port, on_parent_dialled);
+}
+
+static void act_on_ruling(struct attempt *attempt)
+{
+	if (!attempt->ruling.allowed)
+		deny(attempt);
+	else if (attempt->parent)
+		dial_parent(attempt);
+	else
+		dial(attempt, &attempt->addresses, attempt->destination.port, on_connected);
+}
+
+static void on_found(void *owner, const struct lookup_result *result)
+{
+	struct attempt *attempt = owner;
+	attempt->lookup = NULL;
+	attempt->addresses = result->addresses;
+	if (result->error)
+		attempt->trouble = result->error == EAGAIN ? "no nameserver gave an answer" : "the name has no address";
+	attempt->ruling = judge_addresses(&attempt->hub->judge, &attempt->ruling, attempt->destination.port,
+	                                  &attempt->addresses, attempt->parent != NULL);
+	act_on_ruling(attempt);
 }
 
 static bool is_unused_on_host(const struct hub *hub, uint16_t port)
@@ -102,13 +181,48 @@ static void start_localhost(struct attempt *attempt)
 	if (!by_rule && !attempt->hub->config->hide_host_ports && is_unused_on_host(attempt->hub, to->port)) {
 		attempt->ruling = (struct ruling){ .reason = REASON_NO_RULE };
 		conclude(attempt, VERDICT_DOWN, ECONNREFUSED);
-	} else if (!attempt->ruling.allowed) {
-		deny(attempt);
-	} else if (address_is_unspecified(&to->address)) {
-		dial(attempt, &(struct address_list){ 2, { LOOPBACK_V4, LOOPBACK_V6 } }, to->port);
 	} else {
-		dial(attempt, &(struct address_list){ 1, { to->address } }, to->port);
+		attempt->addresses = addresses_of(to);
+		act_on_ruling(attempt);
 	}
+}
+
+/* A socket's name was looked up when the client asked for it, so that its verdict is known before connect() returns. */
+static void leave(struct attempt *attempt)
+{
+	const struct destination *to = &attempt->destination;
+	attempt->may_be_inside = false;
+	if (to->kind == HOST_LOCALHOST)
+		start_localhost(attempt);
+	else if (attempt->ruling.allowed && !attempt->addresses.count && attempt->route != ROUTE_SOCKET)
+		look_up(attempt, to->host, attempt->parent != NULL, on_found);
+	else
+		act_on_ruling(attempt);
+}
+
+static void on_inside(void *owner, int result)
+{
+	if (result == -ENOENT)
+		leave(owner);
+	else
+		on_connected(owner, result);
+}
+
+/* Whether the first row of the loopback table applies, and at which address. For sockets the gate has seen to it. */
+static bool may_be_inside(const struct attempt *attempt, struct address *at)
+{
+	const struct hub *hub = attempt->hub;
+	const struct destination *to = &attempt->destination;
+	struct address_list listed = { 0 };
+	*at = to->address;
+	if (attempt->route == ROUTE_SOCKET || hub->draining)
+		return false;
+	if (to->kind == HOST_NAME && hosts_find(&hub->judge.hosts, to->host, &listed))
+		*at = listed.items[0];
+	else if (to->kind == HOST_NAME && hub_is_own_name(hub, to->host))
+		*at = JAIL_OWN_V4;
+	return to->kind == HOST_LOCALHOST || address_is_loopback(at) || address_list_has(&hub->own_addresses, at) ||
+	       address_equal(at, &JAIL_OWN_V4) || address_equal(at, &JAIL_OWN_V6);
 }
 
 static void begin(struct attempt *attempt)
@@ -121,14 +235,25 @@ static void begin(struct attempt *attempt)
 
 void attempt_start(struct attempt *attempt)
 {
+	struct hub *hub = attempt->hub;
+	const struct parent *parent = &hub->config->settings->parent;
+	struct destination *to = &attempt->destination;
 	begin(attempt);
-	attempt->ruling = policy_judge(attempt->hub->policy, &attempt->destination, false);
-	if (attempt->destination.kind == HOST_LOCALHOST)
-		start_localhost(attempt);
-	else if (!attempt->ruling.allowed)
-		deny(attempt);
-	else
-		dial(attempt, &(struct address_list){ 1, { attempt->destination.address } }, attempt->destination.port);
+	const struct standin *standin = to->kind == HOST_ADDRESS ? standins_find(&hub->standins, &to->address) : NULL;
+	if (standin && destination_of_host(bytes_of(standin->name), to->port, to))
+		attempt->addresses = standin->real;
+	struct endpoint inside = { .port = to->port };
+	attempt->may_be_inside = may_be_inside(attempt, &inside.address);
+	attempt->ruling =
+	        judge_destination(&hub->judge, to, &attempt->addresses, parent_for(parent, to, false) != NULL);
+	attempt->parent = parent_for(parent, to, attempt->route == ROUTE_HTTP);
+	if (!attempt->may_be_inside) {
+		leave(attempt);
+		return;
+	}
+	attempt->parent = NULL;
+	attempt->inward = (struct inward){ hub, 0, &attempt->dial, on_inside, attempt };
+	on_inside(attempt, inward_start(&attempt->inward, &inside, attempt->route));
 }
 
 /* libc tries these by itself and does well without them. A program that needed none of them must not be blamed. */
@@ -174,7 +299,10 @@ void attempt_stop(struct attempt *attempt)
 		report(attempt);
 	}
 	attempt->state = ATTEMPT_IDLE;
+	inward_stop(&attempt->inward);
+	lookup_cancel(attempt->lookup);
 	dial_stop(&attempt->dial);
+	chain_stop(&attempt->chain);
 	ev_timer_stop(attempt->hub->loop, &attempt->finish);
 	slots_remove(&attempt->hub->unreported, attempt->report_id);
 	fd_reset(&attempt->fd);

@@ -1,8 +1,8 @@
 /* One attempt to leave the jail. Every route ends here, in the same steps: judge, dial, report. */
 #pragma once
 
-#include "nsbridge/dial.h"
-#include "nsbridge/hub.h"
+#include "nsbridge/chain.h"
+#include "nsbridge/inward.h"
 
 struct attempt {
 	/* The owner zeroes the attempt and fills these in. */
@@ -18,6 +18,8 @@ struct attempt {
 	int error;
 	int fd; /* the far end, for the owner to take */
 	struct ruling ruling;
+	const char *trouble;               /* why it is down, if the errno does not say */
+	const struct parent_proxy *parent; /* the proxy that it goes through, or NULL */
 
 	enum {
 		ATTEMPT_IDLE,
@@ -27,7 +29,12 @@ struct attempt {
 	const char *path;
 	uint32_t report_id;
 	ev_timer finish;
+	bool may_be_inside;
+	struct address_list addresses;
+	struct inward inward;
+	struct lookup *lookup;
 	struct dial dial;
+	struct chain chain;
 };
 
 void attempt_start(struct attempt *attempt);

@@ -6,11 +6,15 @@
 
 #include "common/diag.h"
 #include "common/fd.h"
-#include "nsbridge/attempt.h"
+#include "nsbridge/client.h"
 #include "nsbridge/connects.h"
+#include "nsbridge/nameserver.h"
+#include "nsbridge/policy/classify.h"
+#include "nsbridge/publish.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -20,7 +24,17 @@ enum {
 
 static void on_drain(void *owner, const struct message *message, int *fd)
 {
+	publish_close(owner);
 	hub_drain(owner);
+}
+
+static void on_client(void *owner, const struct message *message, int *fd)
+{
+	uint16_t port = message->to.port;
+	const struct service *service = port == JAIL_HTTP_PORT    ? &http_service
+	                                : port == JAIL_SOCKS_PORT ? &socks_service
+	                                                          : &dns_service;
+	client_start(owner, service, &message->caller, fd);
 }
 
 static void on_reported(void *owner, const struct message *message, int *fd)
@@ -64,6 +78,9 @@ static const struct message_rule from_gate[] = {
 	{ MSG_STREAM, true, connects_on_stream },
 	{ MSG_CANCEL, false, connects_on_stream },
 	{ MSG_UNIX, false, connects_on_unix },
+	{ MSG_CLIENT, true, on_client },
+	{ MSG_DNS_SOCKET, true, nameserver_on_socket },
+	{ MSG_INSIDE, true, inward_on_answer },
 	{ MSG_DRAIN, false, on_drain },
 };
 
@@ -85,7 +102,23 @@ static int acquire(struct hub *hub, int launcher, int gate, struct fault *fault)
 	if (!(hub->loop = loop_new()))
 		return fault_set(fault, errno, NULL, "cannot start the bridge's event loop");
 	hub->diag = diag_open(false, fault);
-	return hub->diag < 0 ? hub->diag : 0;
+	if (hub->diag < 0)
+		return hub->diag;
+	char name[HOST_NAME_SIZE] = "";
+	struct destination self;
+	if (gethostname(name, sizeof(name)) == 0 && destination_of_host(bytes_of(name), 0, &self))
+		memcpy(hub->hostname, self.host, sizeof(self.host));
+	result = judge_open(&hub->judge, hub->policy, fault);
+	result = result ?: resolver_open(hub->loop, &hub->resolver, fault);
+	return result ?: publish_open(hub, fault);
+}
+
+static void tell_addresses(struct hub *hub, enum message_type type, const struct address_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (address_is_loopback(&list->items[i]) || type == MSG_NAMESERVER ||
+		    classify(&list->items[i]) != CLASS_REFUSED)
+			channel_send(&hub->gate, &(struct message){ .type = type, .to.address = list->items[i] }, NULL);
 }
 
 static void serve(struct hub *hub, int launcher, int gate)
@@ -95,6 +128,9 @@ static void serve(struct hub *hub, int launcher, int gate)
 		                                                   on_launcher_lost };
 	channel_start(&hub->gate, hub->loop, &gate, &gate_listener, hub);
 	channel_start(&hub->launcher, hub->loop, &launcher, &launcher_listener, hub);
+	hosts_find(&hub->judge.hosts, hub->hostname, &hub->own_addresses);
+	tell_addresses(hub, MSG_OWN_ADDRESS, &hub->own_addresses);
+	tell_addresses(hub, MSG_NAMESERVER, &resolver_config(hub->resolver)->nameservers);
 	channel_send(&hub->gate, &(struct message){ .type = MSG_READY }, NULL);
 	ev_run(hub->loop, 0);
 	if (hub->draining)

@@ -57,6 +57,14 @@ static int outcome(int fd)
 
 static void on_try(struct ev_loop *loop, ev_io *try, int events);
 
+static void await_try(struct dial *dial, ev_io *try, int *fd)
+{
+	ev_io_init(try, on_try, fd_move(fd), EV_WRITE);
+	try->data = dial;
+	ev_io_start(dial->loop, try);
+	dial->open++;
+}
+
 static int advance(struct dial *dial)
 {
 	while (dial->next < dial->addresses.count) {
@@ -72,14 +80,10 @@ static int advance(struct dial *dial)
 		int result = fd < 0 ? fd : endpoint_connect(fd, &to);
 		if (result == -EINPROGRESS) /* on the loopback it is nearly always over by now */
 			result = outcome(fd);
-		ev_io_init(try, on_try, fd, EV_WRITE);
 		if (result == 0)
 			return fd_move(&fd);
 		if (result == -EINPROGRESS) {
-			try->data = dial;
-			ev_io_start(dial->loop, try);
-			fd_move(&fd);
-			dial->open++;
+			await_try(dial, try, &fd);
 			timer_restart(dial->loop, &dial->stagger, STAGGER_SECONDS);
 			return result;
 		}
@@ -123,17 +127,29 @@ static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events)
 	settle(timer->data, -ETIMEDOUT);
 }
 
-int dial_start(struct dial *dial, struct ev_loop *loop, const struct address_list *addresses, uint16_t port,
-               void (*done)(void *owner, int result), void *owner)
+static void begin(struct dial *dial, struct ev_loop *loop, void (*done)(void *owner, int result), void *owner)
 {
-	*dial = (struct dial){ .loop = loop, .addresses = *addresses, .port = port, .done = done, .owner = owner };
+	*dial = (struct dial){ .loop = loop, .done = done, .owner = owner };
 	ev_init(&dial->stagger, on_stagger);
 	ev_init(&dial->deadline, on_deadline);
 	dial->stagger.data = dial->deadline.data = dial;
+	timer_restart(loop, &dial->deadline, DIAL_SECONDS);
+}
+
+int dial_start(struct dial *dial, struct ev_loop *loop, const struct address_list *addresses, uint16_t port,
+               void (*done)(void *owner, int result), void *owner)
+{
+	begin(dial, loop, done, owner);
+	dial->addresses = *addresses;
+	dial->port = port;
 	int result = advance(dial);
-	if (result == -EINPROGRESS)
-		timer_restart(loop, &dial->deadline, DIAL_SECONDS);
-	else
+	if (result != -EINPROGRESS)
 		dial_stop(dial);
 	return result;
+}
+
+void dial_adopt(struct dial *dial, struct ev_loop *loop, int *fd, void (*done)(void *owner, int result), void *owner)
+{
+	begin(dial, loop, done, owner);
+	await_try(dial, &dial->tries[dial->next++], fd);
 }

@@ -23,5 +23,8 @@ struct dial {
 int dial_start(struct dial *dial, struct ev_loop *loop, const struct address_list *addresses, uint16_t port,
                void (*done)(void *owner, int result), void *owner);
 
+/* Takes a socket that is connecting already. The result comes through `done`. */
+void dial_adopt(struct dial *dial, struct ev_loop *loop, int *fd, void (*done)(void *owner, int result), void *owner);
+
 /* Safe on a dial that is zeroed or done. */
 void dial_stop(struct dial *dial);

@@ -1,19 +1,29 @@
 #include "nsbridge/hub.h"
 
 #include <stdio.h>
+#include <string.h>
+
+bool hub_is_own_name(const struct hub *hub, const char *name)
+{
+	return strcmp(name, hub->hostname) == 0 && !ruleset_find_name(&hub->policy->allow, name, 1, true);
+}
+
+const char *hub_notice(struct hub *hub, enum notice notice, const char *text)
+{
+	if (!hub->noticed[notice])
+		channel_send(&hub->launcher, &(struct message){ .type = MSG_NOTICE, .text = text }, NULL);
+	hub->noticed[notice] = true;
+	return text;
+}
 
 bool hub_has_room(struct hub *hub)
 {
 	if (hub->job_count < hub->job_limit)
 		return true;
-	if (!hub->said_full) {
-		char text[160];
-		snprintf(text, sizeof(text),
-		         "%zu connections are open, which is the limit%s; new ones fail until some close",
-		         hub->job_limit, hub->job_limit < CONNECTIONS_MAX ? " under this 'ulimit -Hn'" : "");
-		channel_send(&hub->launcher, &(struct message){ .type = MSG_NOTICE, .text = text }, NULL);
-		hub->said_full = true;
-	}
+	char text[160];
+	snprintf(text, sizeof(text), "%zu connections are open, which is the limit%s; new ones fail until some close",
+	         hub->job_limit, hub->job_limit < CONNECTIONS_MAX ? " under this 'ulimit -Hn'" : "");
+	hub_notice(hub, NOTICE_CONNECTIONS, text);
 	return false;
 }
 

@@ -4,10 +4,25 @@
 #include "common/channel.h"
 #include "common/slots.h"
 #include "nsbridge/bridge.h"
+#include "nsbridge/judge.h"
+#include "nsbridge/resolver.h"
+#include "nsbridge/standins.h"
 
 enum {
-	CONNECTIONS_MAX = 65536
-}; /* open at once, on all routes together */
+	CONNECTIONS_MAX = 65536, /* open at once, on all routes together */
+	TURNED_AWAY_MAX = 16,    /* clients beyond the limit that are given time to read why */
+};
+
+/* What the user is told of, once a run. */
+enum notice {
+	NOTICE_CONNECTIONS,
+	NOTICE_NAMES,
+	NOTICE_PARENT,
+	NOTICE_UNDELIVERED,
+	NOTICES,
+};
+
+#define PARENT_WANTS_CREDENTIALS "the upstream proxy wants other credentials (407)"
 
 /* After the command has ended, or one side has reset, how long a receiver may take nothing before it is given up. */
 static const double STALL_SECONDS = 10;
@@ -25,9 +40,11 @@ struct hub {
 	const struct policy *policy;
 	struct channel gate, launcher;
 	int diag;
-	struct judge *judge;
+	struct judge judge;
 	struct resolver *resolver;
-	struct standins *standins;
+	struct standins standins;
+	char hostname[HOST_NAME_SIZE];
+	struct address_list own_addresses; /* the hostname's */
 
 	LIST_HEAD(, job) jobs;
 	size_t job_count, job_limit;
@@ -35,9 +52,15 @@ struct hub {
 
 	struct slots unreported; /* denials that wait for their line to be printed */
 	struct slots inward;     /* questions to the gate */
-	bool denied, said_full;
+	bool denied, noticed[NOTICES];
 	uint32_t events_lost;
 };
+
+/* Programs bind to, and dial, the machine's own name. Unless a rule spells it out, it means the jail. */
+bool hub_is_own_name(const struct hub *hub, const char *name);
+
+/* Returns `text`. */
+const char *hub_notice(struct hub *hub, enum notice notice, const char *text);
 
 /* Whether a new connection may start. If not, the user is told, once. */
 bool hub_has_room(struct hub *hub);

@@ -81,9 +81,11 @@ static bool try_to_close(struct relay *relay, struct side *gone)
 	ioctl(survivor->fd, SIOCINQ, &unread);
 	bool delivered = gone->ended && !(unsent && (gone->failed || survivor->unheard || unread));
 	double patience = survivor->unheard && !draining ? STALL_SECONDS_IF_SENDING : STALL_SECONDS;
-	bool hopeless = survivor->failed || (draining && survivor == &relay->sides[INNER]) ||
-	                ev_now(relay->hub->loop) - relay->last_progress > patience;
-	if (delivered || hopeless) {
+	bool stalled = ev_now(relay->hub->loop) - relay->last_progress > patience;
+	if (stalled && draining && !delivered)
+		hub_notice(relay->hub, NOTICE_UNDELIVERED,
+		           "a receiver stopped reading, so not all that the command sent was delivered");
+	if (delivered || stalled || survivor->failed || (draining && survivor == &relay->sides[INNER])) {
 		relay_end(relay, gone->failed || !delivered);
 		return true;
 	}

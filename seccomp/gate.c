@@ -44,7 +44,7 @@ static void refuse_outside_socket(struct call *call, int domain)
 	call_answer(call, is_repeat ? -EISCONN : -EACCES);
 }
 
-static int listens(struct gate *gate, const struct address *address, uint16_t port)
+int gate_listens(struct gate *gate, const struct address *address, uint16_t port)
 {
 	struct endpoint at = { *address, port };
 	return door_is_stalled(&gate->stalls, &at) ? 0 : diag_listens(gate->diag, &at);
@@ -54,12 +54,12 @@ int gate_is_inside(struct gate *gate, const struct endpoint *to)
 {
 	const struct address *address = &to->address;
 	if (address_is_localhost(address))
-		return listens(gate, &LOOPBACK_V4, to->port) ?: listens(gate, &LOOPBACK_V6, to->port);
+		return gate_listens(gate, &LOOPBACK_V4, to->port) ?: gate_listens(gate, &LOOPBACK_V6, to->port);
 	if (address_equal(address, &JAIL_OWN_V4) || address_equal(address, &JAIL_OWN_V6))
 		return 1;
 	/* A wildcard listener matches every address, but only the jail's own count. */
 	if (address_is_loopback(address) || address_list_has(&gate->own_addresses, address))
-		return listens(gate, address, to->port);
+		return gate_listens(gate, address, to->port);
 	return 0;
 }
 

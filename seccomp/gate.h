@@ -27,5 +27,8 @@ void gate_serve(struct gate *gate, int *listener);
 /* Takes no more calls. Those that it holds stay held. */
 void gate_stop(struct gate *gate);
 
+/* Whether a server inside the jail listens just there. Negative on failure. */
+int gate_listens(struct gate *gate, const struct address *address, uint16_t port);
+
 /* Whether a server inside the jail has that port, by the first row of the loopback table. Negative on failure. */
 int gate_is_inside(struct gate *gate, const struct endpoint *to);

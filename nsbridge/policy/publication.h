@@ -1,0 +1,24 @@
+/* A port of the host that leads to a server inside the jail. */
+#pragma once
+
+#include "common/bytes.h"
+#include "common/endpoint.h"
+#include "common/fault.h"
+
+enum {
+	PUBLICATIONS_MAX = 256
+};
+
+struct publication {
+	struct endpoint host;
+	bool on_loopback; /* no address was given, so it is on both of localhost's */
+	uint16_t jail_port;
+};
+
+struct publications {
+	size_t count;
+	struct publication items[PUBLICATIONS_MAX];
+};
+
+/* [ADDR:]HOST_PORT[:JAIL_PORT]. A repeat changes nothing. */
+int publications_add(struct publications *list, struct bytes text, struct fault *fault);

@@ -1,0 +1,327 @@
+#define CARES_NO_DEPRECATED /* later releases mark the only calls that 1.18 has */
+#include "nsbridge/resolver.h"
+
+#include <ares.h>
+#include <arpa/nameser.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/queue.h>
+
+enum {
+	TRY_MILLISECONDS = 2000,
+	TRIES = 3
+};
+
+static const double LOOKUP_SECONDS = 20;
+static const double OTHER_FAMILY_SECONDS = 0.5; /* how long one family's answer waits for the other's */
+static const double OPTIONAL_SECONDS = 1;
+static const double SILENCE_SECONDS = 60; /* after an optional lookup has timed out, how long none is tried */
+
+struct watched {
+	ev_io io;
+	LIST_ENTRY(watched) link;
+};
+
+struct resolver {
+	struct ev_loop *loop;
+	ares_channel channel;
+	struct resolver_config config;
+	LIST_HEAD(, watched) sockets;
+	ev_timer timeout;
+	size_t lookups;
+	ev_tstamp silent_until;
+};
+
+struct lookup {
+	struct resolver *resolver;
+	lookup_done *done; /* NULL once it is cancelled or reported; it lives on until c-ares lets go */
+	void *owner;
+	char name[HOST_NAME_SIZE];
+	bool optional;
+	size_t step; /* which spelling of the name is being asked */
+	int queries, error;
+	struct address_list v4, v6;
+	uint8_t *reply;
+	size_t reply_length;
+	ev_timer finish;
+};
+
+int name_dots(const char *name)
+{
+	int dots = 0;
+	for (; *name; name++)
+		dots += *name == '.';
+	return dots;
+}
+
+const char *search_suffix(const struct resolver_config *config, const char *name)
+{
+	for (size_t i = 0; i < config->search_count; i++)
+		if (name_is_below(name, config->search[i]))
+			return config->search[i];
+	return NULL;
+}
+
+static void sync_timeout(struct resolver *resolver)
+{
+	struct timeval room, *wait = ares_timeout(resolver->channel, NULL, &room);
+	timer_restart(resolver->loop, &resolver->timeout,
+	              wait ? (double)wait->tv_sec + (double)wait->tv_usec / 1e6 + 0.001 : 0);
+}
+
+static void process(struct resolver *resolver, int readable, int writable)
+{
+	ares_process_fd(resolver->channel, readable, writable);
+	sync_timeout(resolver);
+}
+
+static void on_socket(struct ev_loop *loop, ev_io *io, int events)
+{
+	process(io->data, events & EV_READ ? io->fd : ARES_SOCKET_BAD, events & EV_WRITE ? io->fd : ARES_SOCKET_BAD);
+}
+
+static void on_timeout(struct ev_loop *loop, ev_timer *timer, int events)
+{
+	process(timer->data, ARES_SOCKET_BAD, ARES_SOCKET_BAD);
+}
+
+static void on_socket_state(void *data, ares_socket_t fd, int readable, int writable)
+{
+	struct resolver *resolver = data;
+	struct watched *watched;
+	LIST_FOREACH(watched, &resolver->sockets, link) {
+		if (watched->io.fd == fd) {
+			ev_io_stop(resolver->loop, &watched->io);
+			LIST_REMOVE(watched, link);
+			free(watched);
+			break;
+		}
+	}
+	if (!(readable || writable) || !(watched = malloc(sizeof(*watched))))
+		return;
+	ev_io_init(&watched->io, on_socket, fd, (readable ? EV_READ : 0) | (writable ? EV_WRITE : 0));
+	watched->io.data = resolver;
+	LIST_INSERT_HEAD(&resolver->sockets, watched, link);
+	ev_io_start(resolver->loop, &watched->io);
+}
+
+static int copy_config(struct resolver *resolver)
+{
+	struct resolver_config *config = &resolver->config;
+	struct ares_options options;
+	struct ares_addr_node *servers = NULL;
+	int mask, status = ares_save_options(resolver->channel, &options, &mask);
+	if (status != ARES_SUCCESS)
+		return status;
+	config->ndots = options.ndots;
+	for (int i = 0; i < options.ndomains && config->search_count < SEARCH_DOMAINS_MAX; i++) {
+		struct destination domain;
+		if (destination_of_host(bytes_of(options.domains[i]), 0, &domain) && domain.kind == HOST_NAME)
+			memcpy(config->search[config->search_count++], domain.host, sizeof(domain.host));
+	}
+	ares_destroy_options(&options);
+	status = ares_get_servers(resolver->channel, &servers);
+	for (const struct ares_addr_node *server = servers; server; server = server->next) {
+		struct address address = address_from(server->family, &server->addr);
+		if (address_is_unspecified(&address))
+			address = address_loopback_of(&address);
+		address_list_add(&config->nameservers, &address);
+	}
+	ares_free_data(servers);
+	return status;
+}
+
+int resolver_open(struct ev_loop *loop, struct resolver **out, struct fault *fault)
+{
+	struct resolver *resolver = *out = calloc(1, sizeof(*resolver));
+	if (!resolver)
+		return fault_no_memory(fault);
+	resolver->loop = loop;
+	ev_init(&resolver->timeout, on_timeout);
+	resolver->timeout.data = resolver;
+	struct ares_options options = {
+		.timeout = TRY_MILLISECONDS,
+		.tries = TRIES,
+		.lookups = "b",
+		.sock_state_cb = on_socket_state,
+		.sock_state_cb_data = resolver,
+	};
+	int status = ares_init_options(&resolver->channel, &options,
+	                               ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_LOOKUPS | ARES_OPT_SOCK_STATE_CB);
+	status = status ?: copy_config(resolver);
+	return status ? fault_set(fault, 0, NULL, "cannot read /etc/resolv.conf: %s", ares_strerror(status)) : 0;
+}
+
+const struct resolver_config *resolver_config(const struct resolver *resolver)
+{
+	return &resolver->config;
+}
+
+static void free_if_unused(struct lookup *lookup)
+{
+	if (lookup->done || lookup->queries)
+		return;
+	lookup->resolver->lookups--;
+	free(lookup->reply);
+	free(lookup);
+}
+
+void lookup_cancel(struct lookup *lookup)
+{
+	if (!lookup)
+		return;
+	ev_timer_stop(lookup->resolver->loop, &lookup->finish);
+	lookup->done = NULL;
+	free_if_unused(lookup);
+}
+
+static void on_finish(struct ev_loop *loop, ev_timer *timer, int events)
+{
+	struct lookup *lookup = timer->data;
+	struct lookup_result result = { .reply = { lookup->reply, lookup->reply_length } };
+	for (size_t i = 0; i < JAIL_ADDRESSES_MAX; i++) { /* the families take turns */
+		if (i < lookup->v6.count)
+			address_list_add(&result.addresses, &lookup->v6.items[i]);
+		if (i < lookup->v4.count)
+			address_list_add(&result.addresses, &lookup->v4.items[i]);
+	}
+	if (!result.addresses.count && !lookup->reply) {
+		result.error = lookup->queries ? EAGAIN : lookup->error;
+		if (lookup->queries && lookup->optional)
+			lookup->resolver->silent_until = ev_now(loop) + SILENCE_SECONDS;
+	}
+	lookup->done(lookup->owner, &result);
+	lookup_cancel(lookup);
+}
+
+static void finish_soon(struct lookup *lookup)
+{
+	ev_feed_event(lookup->resolver->loop, &lookup->finish, EV_TIMER);
+}
+
+/*
+ * A single label goes through the search list first, as with libc. A name with a dot is asked as it is first, whatever
+ * ndots says, so that a nameserver hears nothing else about a name that exists.
+ */
+static bool spell(const struct lookup *lookup, char *out, size_t size)
+{
+	const struct resolver_config *config = &lookup->resolver->config;
+	int dots = name_dots(lookup->name);
+	bool searched = dots == 0 || (dots < config->ndots && !search_suffix(config, lookup->name));
+	size_t domains = searched ? config->search_count : 0;
+	if (lookup->step > domains)
+		return false;
+	bool bare_first = dots > 0 || config->ndots == 0;
+	bool bare = lookup->step == (bare_first ? 0 : domains);
+	snprintf(out, size, "%s%s%s", lookup->name, bare ? "" : ".",
+	         bare ? "" : config->search[lookup->step - bare_first]);
+	return true;
+}
+
+static void take_addresses(struct lookup *lookup, const unsigned char *reply, int length)
+{
+	struct ares_addrttl v4[JAIL_ADDRESSES_MAX];
+	struct ares_addr6ttl v6[JAIL_ADDRESSES_MAX];
+	int count = COUNT(v4);
+	if (ares_parse_a_reply(reply, length, NULL, v4, &count) == ARES_SUCCESS)
+		for (int i = 0; i < count; i++)
+			lookup->v4.items[lookup->v4.count++ % COUNT(v4)] = address_from(AF_INET, &v4[i].ipaddr);
+	count = COUNT(v6);
+	if (ares_parse_aaaa_reply(reply, length, NULL, v6, &count) == ARES_SUCCESS)
+		for (int i = 0; i < count; i++)
+			lookup->v6.items[lookup->v6.count++ % COUNT(v6)] = address_from(AF_INET6, &v6[i].ip6addr);
+}
+
+static void ask_next(struct lookup *lookup);
+
+static void on_addresses(void *data, int status, int timeouts, unsigned char *reply, int length)
+{
+	struct lookup *lookup = data;
+	lookup->queries--;
+	if (!lookup->done) {
+		free_if_unused(lookup);
+		return;
+	}
+	if (status == ARES_SUCCESS)
+		take_addresses(lookup, reply, length);
+	if (status != ARES_ENOTFOUND && status != ARES_EBADNAME && lookup->error != EAGAIN)
+		lookup->error = status == ARES_SUCCESS || status == ARES_ENODATA ? ENODATA : EAGAIN;
+	bool found = lookup->v4.count || lookup->v6.count;
+	if (found && lookup->queries)
+		timer_restart(lookup->resolver->loop, &lookup->finish, OTHER_FAMILY_SECONDS);
+	else if (found)
+		finish_soon(lookup);
+	else if (!lookup->queries)
+		ask_next(lookup);
+}
+
+static void ask_next(struct lookup *lookup)
+{
+	char name[2 * HOST_NAME_SIZE];
+	if (!spell(lookup, name, sizeof(name))) {
+		finish_soon(lookup);
+		return;
+	}
+	lookup->step++;
+	lookup->queries = 2;
+	ares_query(lookup->resolver->channel, name, ns_c_in, ns_t_a, on_addresses, lookup);
+	ares_query(lookup->resolver->channel, name, ns_c_in, ns_t_aaaa, on_addresses, lookup);
+}
+
+static struct lookup *lookup_new(struct resolver *resolver, bool optional, lookup_done *done, void *owner)
+{
+	struct lookup *lookup = resolver->lookups < LOOKUPS_MAX ? malloc(sizeof(*lookup)) : NULL;
+	if (!lookup)
+		return NULL;
+	resolver->lookups++;
+	*lookup = (struct lookup){
+		.resolver = resolver, .done = done, .owner = owner, .optional = optional, .error = ENOENT
+	};
+	ev_init(&lookup->finish, on_finish);
+	lookup->finish.data = lookup;
+	timer_restart(resolver->loop, &lookup->finish, optional ? OPTIONAL_SECONDS : LOOKUP_SECONDS);
+	return lookup;
+}
+
+struct lookup *resolver_find(struct resolver *resolver, const char *name, bool optional, lookup_done *done, void *owner)
+{
+	struct lookup *lookup = lookup_new(resolver, optional, done, owner);
+	if (!lookup)
+		return NULL;
+	snprintf(lookup->name, sizeof(lookup->name), "%s", name);
+	if (optional && ev_now(resolver->loop) < resolver->silent_until) {
+		lookup->error = EAGAIN;
+		finish_soon(lookup);
+	} else {
+		ask_next(lookup);
+		sync_timeout(resolver);
+	}
+	return lookup;
+}
+
+static void on_reply(void *data, int status, int timeouts, unsigned char *reply, int length)
+{
+	struct lookup *lookup = data;
+	lookup->queries--;
+	lookup->error = EAGAIN;
+	if (reply && length > 0 && (lookup->reply = malloc((size_t)length))) {
+		lookup->reply_length = (size_t)length;
+		memcpy(lookup->reply, reply, lookup->reply_length);
+	}
+	if (lookup->done)
+		finish_soon(lookup);
+	else
+		free_if_unused(lookup);
+}
+
+struct lookup *resolver_ask(struct resolver *resolver, const char *name, uint16_t type, lookup_done *done, void *owner)
+{
+	struct lookup *lookup = lookup_new(resolver, false, done, owner);
+	if (lookup) {
+		lookup->queries = 1;
+		ares_query(resolver->channel, name, ns_c_in, type, on_reply, lookup);
+		sync_timeout(resolver);
+	}
+	return lookup;
+}
