@@ -4,4 +4,5 @@
 #include "jaild/options.h"
 
 int run_main(struct options *options);
+int probe_main(struct options *options);
 int check_main(struct options *options);

@@ -234,7 +234,7 @@ static int start(struct launcher *launcher, const struct options *options)
 	sigset_t all;
 	sigfillset(&all);
 	AUTO_CLOSE int signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
-	int keep[] = { gate, bridge, signals, STDERR_FILENO };
+	int keep[] = { gate, bridge, signals, launcher->report.log.fd, STDERR_FILENO };
 	if (signals < 0 || fd_close_others(keep, COUNT(keep)) < 0 || !(launcher->loop = loop_new()))
 		return fault_set(fault, errno, NULL, "cannot start the launcher's event loop");
 	channel_tell(gate, &(struct message){ .type = MSG_MAPPED });
@@ -283,7 +283,7 @@ int launcher_run(const struct options *options, struct ending *out, struct fault
 	if (result < 0)
 		return result;
 	struct fault closing;
-	if (report_close(&launcher.report, launcher.events_lost, &closing) < 0 && !launcher.has_fault) {
+	if (report_close(&launcher.report, launcher.events_lost, !launcher.has_fault, &closing) < 0) {
 		*fault = closing;
 		return -EIO;
 	}

@@ -8,10 +8,12 @@
 #include <string.h>
 
 static const char usage[] = "usage: jaild run [OPTION...] [--] COMMAND [ARG...]\n"
+                            "       jaild probe [--wait SECONDS] HOST:PORT|unix:PATH\n"
                             "       jaild check [-a|-d|-c ...] [HOST:PORT|unix:PATH ...]\n"
                             "       jaild --help | --version\n"
                             "\n"
                             "run     runs COMMAND with no network but what the rules allow\n"
+                            "probe   connects once; prints up, down or denied; exits 0, 1 or 123\n"
                             "check   prints the merged rules, or the verdict on each destination\n"
                             "\n"
                             "Options of run:\n"
@@ -21,6 +23,10 @@ static const char usage[] = "usage: jaild run [OPTION...] [--] COMMAND [ARG...]\
                             "  -c, --config FILE         take rules from a settings file\n"
                             "  -p, --publish [ADDR:]HOST_PORT[:JAIL_PORT]\n"
                             "                            reach a server inside from the host\n"
+                            "      --on-deny MODE        report (default); fail: exit 123 afterwards;\n"
+                            "                            kill: end the jail at once and exit 123\n"
+                            "      --log FILE            append a JSON line for each attempt to leave\n"
+                            "      --learn FILE          do not enforce; write the settings that the run needs\n"
                             "  -q, --quiet               print no denial lines\n"
                             "      --hide-host-ports     deny an unlisted localhost port even if it is unused\n"
                             "      --no-proxy-env        set no proxy variables inside\n"
@@ -37,6 +43,7 @@ static const struct {
 	int (*main)(struct options *options);
 } commands[] = {
 	{ "run", COMMAND_RUN, run_main },
+	{ "probe", COMMAND_PROBE, probe_main },
 	{ "check", COMMAND_CHECK, check_main },
 };
 

@@ -52,6 +52,44 @@ static int take_upstream(struct options *options, const char *value, struct faul
 	return result;
 }
 
+static int take_on_deny(struct options *options, const char *value, struct fault *fault)
+{
+	static const char *const modes[] = {
+		[ON_DENY_REPORT] = "report", [ON_DENY_FAIL] = "fail", [ON_DENY_KILL] = "kill"
+	};
+	for (options->on_deny = 0; options->on_deny < COUNT(modes); options->on_deny++)
+		if (strcmp(value, modes[options->on_deny]) == 0)
+			return 0;
+	return fault_set(fault, 0, "report, fail or kill", "'%s' is not a mode", value);
+}
+
+static int take_file(const char **file, const char *value, struct fault *fault)
+{
+	if (*file && strcmp(*file, value) != 0)
+		return fault_set(fault, 0, "giving it once", "it names both '%s' and '%s'", *file, value);
+	*file = value;
+	return 0;
+}
+
+static int take_log(struct options *options, const char *value, struct fault *fault)
+{
+	return take_file(&options->log, value, fault);
+}
+
+static int take_learn(struct options *options, const char *value, struct fault *fault)
+{
+	return take_file(&options->learn, value, fault);
+}
+
+static int take_wait(struct options *options, const char *value, struct fault *fault)
+{
+	char *end;
+	options->wait_seconds = strtod(value, &end);
+	if (end == value || *end || value[strspn(value, "0123456789.")])
+		return fault_set(fault, 0, "--wait 30", "'%s' is not a number of seconds", value);
+	return 0;
+}
+
 static int take_keep_fd(struct options *options, const char *value, struct fault *fault)
 {
 	uint64_t fd;
@@ -73,6 +111,10 @@ static const struct option_rule rules[] = {
 	{ "publish", 'p', COMMAND_RUN, "3000", take_publish },
 	{ "upstream-proxy", 0, COMMAND_RUN, "http://proxy.example.com:3128", take_upstream },
 	{ "no-proxy-env", 0, COMMAND_RUN, SWITCH(no_proxy_env) },
+	{ "on-deny", 0, COMMAND_RUN, "kill", take_on_deny },
+	{ "log", 0, COMMAND_RUN, "jaild.log", take_log },
+	{ "learn", 0, COMMAND_RUN, "policy.json", take_learn },
+	{ "wait", 0, COMMAND_PROBE, "30", take_wait },
 	{ "quiet", 'q', COMMAND_RUN, SWITCH(quiet) },
 	{ "hide-host-ports", 0, COMMAND_RUN, SWITCH(hide_host_ports) },
 	{ "keep-fd", 0, COMMAND_RUN, "3", take_keep_fd },

@@ -59,12 +59,12 @@ static void *write_lines(void *argument)
 
 bool outlet_write(struct outlet *outlet, const char *text)
 {
-	size_t length = strlen(text);
+	size_t length = text ? strlen(text) : 0;
 	pthread_mutex_lock(&outlet->lock);
 	pthread_t thread;
 	if (!outlet->has_thread)
 		outlet->has_thread = pthread_create(&thread, NULL, write_lines, outlet) == 0;
-	bool fits = outlet->has_thread && outlet->queued_bytes + length <= OUTLET_QUEUE_MAX;
+	bool fits = text && outlet->has_thread && outlet->queued_bytes + length <= OUTLET_QUEUE_MAX;
 	struct line *line = fits ? malloc(sizeof(*line) + length + 1) : NULL;
 	if (line) {
 		line->length = length;

@@ -25,7 +25,7 @@ struct outlet {
 
 void outlet_init(struct outlet *outlet, int fd);
 
-/* Returns whether the line is the only one waiting. */
+/* Returns whether the line is the only one waiting. NULL counts as a line lost. */
 bool outlet_write(struct outlet *outlet, const char *text);
 
 /* Waits until all is written, or nothing has been for that long. */

@@ -97,14 +97,6 @@ static void look_up(struct attempt *attempt, const char *name, bool optional, lo
 		conclude(attempt, VERDICT_DOWN, ENOBUFS);
 }
 
-/* The addresses of a destination that is not a name. */
-static struct address_list addresses_of(const struct destination *to)
-{
-	if (address_is_unspecified(&to->address))
-		return (struct address_list){ 2, { LOOPBACK_V4, LOOPBACK_V6 } };
-	return (struct address_list){ 1, { to->address } };
-}
-
 static void on_chained(void *owner, int result)
 {
 	struct attempt *attempt = owner;
@@ -138,7 +130,7 @@ static void on_parent_found(void *owner, const struct lookup_result *result)
 static void dial_parent(struct attempt *attempt)
 {
 	const struct destination *at = &attempt->parent->at;
-	struct address_list addresses = at->kind == HOST_NAME ? (struct address_list){ 0 } : addresses_of(at);
+	struct address_list addresses = at->kind == HOST_NAME ? (struct address_list){ 0 } : destination_addresses(at);
 	if (at->kind == HOST_NAME && !hosts_find(&attempt->hub->judge.hosts, at->host, &addresses))
 		look_up(attempt, at->host, false, on_parent_found);
 	else
@@ -182,7 +174,7 @@ static void start_localhost(struct attempt *attempt)
 		attempt->ruling = (struct ruling){ .reason = REASON_NO_RULE };
 		conclude(attempt, VERDICT_DOWN, ECONNREFUSED);
 	} else {
-		attempt->addresses = addresses_of(to);
+		attempt->addresses = destination_addresses(to);
 		act_on_ruling(attempt);
 	}
 }

@@ -32,14 +32,14 @@ void dial_stop(struct dial *dial)
 	dial->loop = NULL;
 }
 
-/* That the host lacks one address family says less than what happened in the other. */
+/* That the host lacks one address family says less than what happened in the other, and a refusal to try says most. */
 static void note_error(struct dial *dial, int error)
 {
 	if (error == EAFNOSUPPORT)
 		error = EADDRNOTAVAIL;
 	if (error == EMFILE || error == ENFILE)
 		error = ENOBUFS;
-	if (!dial->error || dial->error == ENETUNREACH || dial->error == EADDRNOTAVAIL)
+	if (!dial->error || dial->error == ENETUNREACH || dial->error == EADDRNOTAVAIL || error == EACCES)
 		dial->error = error;
 }
 

@@ -19,6 +19,13 @@ struct destination destination_of_endpoint(const struct endpoint *endpoint)
 	return out;
 }
 
+struct address_list destination_addresses(const struct destination *to)
+{
+	if (address_is_unspecified(&to->address))
+		return (struct address_list){ 2, { LOOPBACK_V4, LOOPBACK_V6 } };
+	return (struct address_list){ 1, { to->address } };
+}
+
 static bool labels_are_valid(const char *name)
 {
 	for (;;) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/bytes.h"
-#include "common/endpoint.h"
+#include "common/jailnet.h"
 
 enum {
 	HOST_NAME_SIZE = 254, /* the longest DNS name, and its NUL */
@@ -23,6 +23,9 @@ struct destination {
 };
 
 struct destination destination_of_endpoint(const struct endpoint *endpoint);
+
+/* The addresses of a destination that is not a name. */
+struct address_list destination_addresses(const struct destination *to);
 
 /* A name, or an address in any spelling that some client or resolver would accept. */
 bool destination_of_host(struct bytes host, uint16_t port, struct destination *out);
