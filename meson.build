@@ -129,3 +129,5 @@ parts = static_library('parts', common_sources, policy_sources, bridge_sources, 
 internals = declare_dependency(link_with: parts, dependencies: libraries, include_directories: root)
 
 executable('jaild', 'jaild/main.c', dependencies: internals, install: true)
+
+subdir('docs')
