@@ -1,0 +1,3 @@
+class Note < ActiveRecord::Base
+  validates :title, uniqueness: true
+end

@@ -1,0 +1,5 @@
+test:
+  adapter: postgresql
+  host: localhost
+  username: postgres
+  database: notebook_test
