@@ -101,6 +101,12 @@ static int parse_network(struct draft *draft, struct bytes host)
 	draft->rule.kind = RULE_NETWORK;
 	draft->rule.bits = (uint8_t)(bits + offset);
 	draft->rule.network = address_masked(&address, draft->rule.bits);
+	if (draft->rule.bits == ADDRESS_BITS && address_is_localhost(&address)) {
+		draft->rule.kind = RULE_LOCALHOST; /* as without the prefix length */
+		draft->rule.bits = 0;
+		draft->rule.network = (struct address){ 0 };
+		return 0;
+	}
 	if (address_equal(&address, &draft->rule.network))
 		return 0;
 	format_network(&draft->rule, text, sizeof(text));
@@ -181,6 +187,13 @@ static int parse_host_and_ports(struct draft *draft)
 	return parse_host(draft, host);
 }
 
+/* Without its final dot, such a name would read as a socket's prefix or as a range of ports. */
+static bool needs_final_dot(const struct rule *rule)
+{
+	return rule->kind == RULE_NAME &&
+	       (rule->low ? strcmp(rule->key, "unix") == 0 : parse_ports(bytes_of(rule->key), &(struct rule){ 0 }));
+}
+
 static void format(const struct rule *rule, char out[RULE_TEXT_MAX])
 {
 	static const char *const prefixes[] = {
@@ -199,7 +212,7 @@ static void format(const struct rule *rule, char out[RULE_TEXT_MAX])
 	if (rule->low)
 		snprintf(ports, sizeof(ports), rule->low == rule->high ? ":%u" : ":%u-%u", rule->low, rule->high);
 	snprintf(out, RULE_TEXT_MAX, strchr(network, ':') ? "%s%s[%s]%s" : "%s%s%s%s", prefixes[rule->kind], rule->key,
-	         network, ports);
+	         needs_final_dot(rule) ? "." : network, ports);
 }
 
 int rule_parse(struct bytes text, struct rule *out, struct rule_strings *strings, struct fault *fault)
