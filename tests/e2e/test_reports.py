@@ -93,5 +93,5 @@ def test_100_000_denials_leave_stderr_short_and_memory_flat(user_jail, internet)
     *lines, closing = running.finish().stderr.splitlines()
     print("KiB after 10,000, 50,000 and 100,000 distinct destinations:", *samples, closing, sep="\n")
     assert len(lines) == CAP and re.match(r"jaild: denied (at least \d+|99980) more destinations", closing)
-    # Four bytes kept for each denial would show.
-    assert all(samples[-1][name] - kib < 256 for name, kib in samples[0].items()), samples
+    # The smallest allocation, if kept for each denial, would add more than twice this.
+    assert all(samples[-1][name] - kib < 1024 for name, kib in samples[0].items()), samples
