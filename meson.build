@@ -1,7 +1,7 @@
 project('jaild', 'c',
   version: '0.1.0',
   meson_version: '>= 0.60',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized', 'b_pie=true'],
+  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized'],
 )
 
 cc = meson.get_compiler('c')
@@ -10,6 +10,8 @@ static = get_option('static')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DJAILD_VERSION="@0@"'.format(meson.project_version()),
+  '-DJAILD_DATADIR="@0@"'.format(get_option('prefix') / get_option('datadir') / 'jaild'),
+  '-DJAILD_STATIC=@0@'.format(static.to_int()),
   '-fno-strict-aliasing', # libev's macros need it
   '-fstack-protector-strong',
   '-Wshadow', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat-security',
@@ -91,6 +93,7 @@ gate_sources = files(
   'seccomp/call.c',
   'seccomp/caller.c',
   'seccomp/command_filter.c',
+  'seccomp/direct.c',
   'seccomp/door.c',
   'seccomp/errands.c',
   'seccomp/gate.c',
@@ -102,9 +105,12 @@ gate_sources = files(
 )
 
 launcher_sources = files(
+  'jaild/account.c',
   'jaild/check.c',
   'jaild/command.c',
   'jaild/denials.c',
+  'jaild/diagnosis.c',
+  'jaild/doctor.c',
   'jaild/environment.c',
   'jaild/heritage.c',
   'jaild/keeper.c',
@@ -128,6 +134,7 @@ parts = static_library('parts', common_sources, policy_sources, bridge_sources, 
   dependencies: libraries)
 internals = declare_dependency(link_with: parts, dependencies: libraries, include_directories: root)
 
-executable('jaild', 'jaild/main.c', dependencies: internals, install: true)
+executable('jaild', 'jaild/main.c', dependencies: internals, link_args: static ? ['-static'] : [], pie: not static,
+  install: true)
 
 subdir('docs')

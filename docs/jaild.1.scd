@@ -91,7 +91,7 @@ repeated, and all merge. *jaild-policy*(5) describes rules and settings files.
 *--user* _user_[:_group_]
 	Run the command as that user, by name or number, with that user's groups
 	or else _group_ alone, and with HOME, USER and LOGNAME set from the user's
-	entry. Needs root. A number that has no entry needs a _group_.
+	entry. Needs root. A number that has no entry is its own group.
 
 *--keep-fd* _n_
 	Let the command inherit socket _n_. It stays usable as it is, unjudged.

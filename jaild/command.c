@@ -2,6 +2,7 @@
 
 #include "common/channel.h"
 #include "common/fd.h"
+#include "jaild/diagnosis.h"
 #include "jaild/environment.h"
 #include "jaild/say.h"
 #include "jaild/status.h"
@@ -57,9 +58,9 @@ static int confine(const struct options *options, const struct heritage *heritag
 		return result;
 	if ((result = drop_capabilities(heritage)) < 0)
 		return fault_set(fault, -result, NULL, "cannot drop capabilities");
-	AUTO_CLOSE int listener = command_filter_load(policy_judge_any_path(&options->settings.policy).allowed, fault);
+	AUTO_CLOSE int listener = command_filter_load(policy_judge_any_path(&options->settings.policy).allowed);
 	if (listener < 0)
-		return listener;
+		return diagnose(fault, STEP_FILTER, -listener);
 	channel_tell(channel, &(struct message){ .type = MSG_READY, .value = listener });
 	return channel_await(channel, &(struct message){ 0 }, fault);
 }
@@ -98,8 +99,11 @@ static int command_main(const struct options *options, const struct heritage *he
 		channel_tell_fault(channel, &fault);
 		return STATUS_FAILED;
 	}
+	/* Only now: a process that has changed its ids cannot be reached until it has run a program. */
+	if (account_enter(&options->account, &fault) < 0)
+		return say_fault(&fault);
 	heritage_restore(heritage);
-	return options->operand_count ? execute(options->operands) : EXIT_SUCCESS;
+	return options->in_place_of_command ? options->in_place_of_command() : execute(options->operands);
 }
 
 int command_fork(const struct options *options, const struct heritage *heritage, struct command_process *out,
@@ -130,11 +134,11 @@ int command_take_listener(const struct command_process *command, struct fault *f
 	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, command->pid, 0);
 	AUTO_CLOSE int listener = pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, ready.value, 0);
 	if (listener < 0)
-		return fault_set(fault, errno, NULL, "cannot take a descriptor from the command (pidfd_getfd)");
+		return diagnose(fault, STEP_TAKE_DESCRIPTOR, errno);
 	uint64_t copy;
 	result = caller_read(command->pid, (uintptr_t)&ROOT_KEEPS, &copy, sizeof(copy));
 	if (result < 0)
-		return fault_set(fault, -result, NULL, "cannot read the command's memory (process_vm_readv)");
+		return diagnose(fault, STEP_READ_MEMORY, -result);
 	return fd_move(&listener);
 }
 

@@ -6,3 +6,4 @@
 int run_main(struct options *options);
 int probe_main(struct options *options);
 int check_main(struct options *options);
+int doctor_main(struct options *options);

@@ -8,6 +8,7 @@
 #include "common/channel.h"
 #include "common/fd.h"
 #include "common/process.h"
+#include "jaild/diagnosis.h"
 #include "jaild/keeper.h"
 #include "jaild/report.h"
 #include "jaild/sweep.h"
@@ -270,7 +271,7 @@ int launcher_run(const struct options *options, struct ending *out, struct fault
 {
 	static struct launcher launcher;
 	launcher.fault = fault;
-	int result = report_open(&launcher.report, options, fault);
+	int result = diagnose_proc(fault) ?: report_open(&launcher.report, options, fault);
 	if (result < 0)
 		return result;
 	result = start(&launcher, options);

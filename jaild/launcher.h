@@ -8,5 +8,5 @@ struct ending {
 	bool denied;
 };
 
-/* Runs one jail to its end. With no operands the command is only set up, and counts as having succeeded. */
+/* Runs one jail to its end. */
 int launcher_run(const struct options *options, struct ending *out, struct fault *fault);

@@ -4,17 +4,20 @@
 #include "jaild/say.h"
 
 #include <errno.h>
+#include <nss.h>
 #include <stdio.h>
 #include <string.h>
 
 static const char usage[] = "usage: jaild run [OPTION...] [--] COMMAND [ARG...]\n"
                             "       jaild probe [--wait SECONDS] HOST:PORT|unix:PATH\n"
                             "       jaild check [-a|-d|-c ...] [HOST:PORT|unix:PATH ...]\n"
+                            "       jaild doctor\n"
                             "       jaild --help | --version\n"
                             "\n"
                             "run     runs COMMAND with no network but what the rules allow\n"
                             "probe   connects once; prints up, down or denied; exits 0, 1 or 123\n"
                             "check   prints the merged rules, or the verdict on each destination\n"
+                            "doctor  says whether a jail can start here and, if not, the fix\n"
                             "\n"
                             "Options of run:\n"
                             "  -a, --allow RULE          localhost:5432, localhost:8000-8099, example.com:443,\n"
@@ -32,6 +35,8 @@ static const char usage[] = "usage: jaild run [OPTION...] [--] COMMAND [ARG...]\
                             "      --no-proxy-env        set no proxy variables inside\n"
                             "      --upstream-proxy URL  go out through this HTTP proxy\n"
                             "      --keep-fd N           let the command inherit socket N\n"
+                            "      --user USER[:GROUP]   run the command as that user (needs root)\n"
+                            "      --direct              hand localhost connections over instead of relaying\n"
                             "\n"
                             "JAILD_ALLOW, JAILD_DENY and JAILD_CONFIG merge with the options.\n"
                             "Exit status: the command's own; 123 denied; 125 jaild failed; 126 cannot run;\n"
@@ -45,6 +50,7 @@ static const struct {
 	{ "run", COMMAND_RUN, run_main },
 	{ "probe", COMMAND_PROBE, probe_main },
 	{ "check", COMMAND_CHECK, check_main },
+	{ "doctor", COMMAND_DOCTOR, doctor_main },
 };
 
 static int print(const char *text)
@@ -72,11 +78,26 @@ static int refuse(const char *word)
 	return say_fault(&fault);
 }
 
+/* A static binary runs in foreign images, whose name-service modules it must not load. */
+static void keep_to_built_in_lookups(void)
+{
+	static const char *const sources[][2] = {
+		{ "passwd", "files" },
+		{ "group", "files" },
+		{ "initgroups", "files" },
+		{ "hosts", "files dns" },
+	};
+	for (size_t i = 0; i < COUNT(sources); i++)
+		__nss_configure_lookup(sources[i][0], sources[i][1]);
+}
+
 int main(int argc, char **argv)
 {
 	static struct options options;
 	struct fault fault;
 	heritage_guard_streams();
+	if (JAILD_STATIC)
+		keep_to_built_in_lookups();
 	if (argc < 2)
 		return refuse(NULL);
 	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)

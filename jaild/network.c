@@ -1,6 +1,7 @@
 #include "jaild/network.h"
 
 #include "common/fd.h"
+#include "jaild/diagnosis.h"
 
 #include <errno.h>
 #include <linux/fib_rules.h>
@@ -20,7 +21,7 @@ enum {
 int network_create(struct fault *fault)
 {
 	if (unshare(CLONE_NEWNET) < 0)
-		return fault_set(fault, errno, NULL, "cannot create a network namespace");
+		return diagnose(fault, STEP_NETWORK_NAMESPACE, errno);
 	return 0;
 }
 
@@ -129,6 +130,22 @@ static void relax(void)
 		file_write("/proc/sys/net/ipv4/ping_group_range", "0 65534");
 }
 
+static int errno_of(int libnl_error)
+{
+	switch (libnl_error) {
+	case NLE_PERM:
+	case NLE_NOACCESS:
+		return EPERM;
+	case NLE_OPNOTSUPP:
+	case NLE_AF_NOSUPPORT:
+		return EOPNOTSUPP;
+	case NLE_NOMEM:
+		return ENOMEM;
+	default:
+		return EINVAL;
+	}
+}
+
 int network_configure(const struct address_list *nameservers, const struct address_list *own, struct fault *fault)
 {
 	struct nl_sock *socket = nl_socket_alloc();
@@ -140,7 +157,7 @@ int network_configure(const struct address_list *nameservers, const struct addre
 		configure_family(socket, &JAIL_OWN_V6, nameservers, own);
 	nl_socket_free(socket);
 	if (result < 0)
-		return fault_set(fault, 0, NULL, "cannot set up the jail's loopback: %s", nl_geterror(result));
+		return diagnose(fault, STEP_LOOPBACK, errno_of(-result));
 	relax();
 	return 0;
 }

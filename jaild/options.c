@@ -90,6 +90,11 @@ static int take_wait(struct options *options, const char *value, struct fault *f
 	return 0;
 }
 
+static int take_user(struct options *options, const char *value, struct fault *fault)
+{
+	return account_find(value, &options->account, fault);
+}
+
 static int take_keep_fd(struct options *options, const char *value, struct fault *fault)
 {
 	uint64_t fd;
@@ -115,6 +120,8 @@ static const struct option_rule rules[] = {
 	{ "log", 0, COMMAND_RUN, "jaild.log", take_log },
 	{ "learn", 0, COMMAND_RUN, "policy.json", take_learn },
 	{ "wait", 0, COMMAND_PROBE, "30", take_wait },
+	{ "user", 0, COMMAND_RUN, "1000:1000", take_user },
+	{ "direct", 0, COMMAND_RUN, SWITCH(direct) },
 	{ "quiet", 'q', COMMAND_RUN, SWITCH(quiet) },
 	{ "hide-host-ports", 0, COMMAND_RUN, SWITCH(hide_host_ports) },
 	{ "keep-fd", 0, COMMAND_RUN, "3", take_keep_fd },

@@ -1,6 +1,7 @@
 /* The command line and the environment, read into one place. */
 #pragma once
 
+#include "jaild/account.h"
 #include "nsbridge/policy/settings.h"
 
 #include <sys/types.h>
@@ -26,6 +27,8 @@ struct options {
 	struct settings settings;
 	char **operands;
 	int operand_count;
+	int (*in_place_of_command)(void);
+	struct account account;
 	bool help, quiet, hide_host_ports, no_proxy_env, direct;
 	enum on_deny on_deny;
 	struct parent_proxy upstream;

@@ -1,6 +1,7 @@
 #include "jaild/userns.h"
 
 #include "common/fd.h"
+#include "jaild/diagnosis.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -14,7 +15,7 @@ enum {
 int userns_create(struct fault *fault)
 {
 	if (unshare(CLONE_NEWUSER) < 0)
-		return fault_set(fault, errno, NULL, "cannot create a user namespace");
+		return diagnose(fault, STEP_USER_NAMESPACE, errno);
 	return 0;
 }
 
@@ -62,5 +63,5 @@ int userns_map(pid_t gate, const struct caps *caps, struct fault *fault)
 	else
 		result = write_to(gate, "setgroups", "deny")
 		                 ?: map_one(gate, "uid_map", geteuid()) ?: map_one(gate, "gid_map", getegid());
-	return result < 0 ? fault_set(fault, -result, NULL, "cannot map ids into the user namespace") : 0;
+	return result < 0 ? diagnose(fault, STEP_ID_MAPS, -result) : 0;
 }

@@ -9,6 +9,7 @@
 struct request {
 	struct job job;
 	uint32_t id;
+	bool is_direct;
 	struct attempt attempt;
 };
 
@@ -26,16 +27,17 @@ static void request_free(void *owner)
 	free(request);
 }
 
-static void answer(struct hub *hub, uint32_t id, int error)
+static void answer(struct hub *hub, uint32_t id, int error, int *fd)
 {
-	channel_send(&hub->gate, &(struct message){ .type = MSG_ANSWER, .id = id, .value = error }, NULL);
+	channel_send(&hub->gate, &(struct message){ .type = MSG_ANSWER, .id = id, .value = error }, fd);
 }
 
 static void on_done(void *owner)
 {
 	struct request *request = owner;
-	answer(request->attempt.hub, request->id, request->attempt.error);
-	if (request->attempt.fd < 0)
+	struct attempt *attempt = &request->attempt;
+	answer(attempt->hub, request->id, attempt->error, request->is_direct ? &attempt->fd : NULL);
+	if (attempt->fd < 0)
 		request_free(request);
 }
 
@@ -44,7 +46,7 @@ static struct request *request_new(struct hub *hub, const struct message *messag
 	request_free(requests[message->id % SLOTS_MAX]);
 	struct request *request = route == ROUTE_UNIX || hub_has_room(hub) ? malloc(sizeof(*request)) : NULL;
 	if (!request) {
-		answer(hub, message->id, ENOBUFS);
+		answer(hub, message->id, ENOBUFS, NULL);
 		return NULL;
 	}
 	*request = (struct request){
@@ -66,6 +68,9 @@ void connects_on_connect(void *owner, const struct message *message, int *fd)
 	attempt_start(&request->attempt);
 	if (request->attempt.state == ATTEMPT_WORKING)
 		channel_send(&hub->gate, &(struct message){ .type = MSG_PENDING, .id = request->id }, NULL);
+	else
+		request->is_direct =
+		        hub->config->direct && message->value && address_is_localhost(&message->to.address);
 }
 
 void connects_on_unix(void *owner, const struct message *message, int *fd)

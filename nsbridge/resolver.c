@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 enum {
 	TRY_MILLISECONDS = 2000,
@@ -106,6 +108,40 @@ static void on_socket_state(void *data, ares_socket_t fd, int readable, int writ
 	ev_io_start(resolver->loop, &watched->io);
 }
 
+static ares_socket_t open_socket(int family, int type, int protocol, void *data)
+{
+	return socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
+}
+
+static int close_socket(ares_socket_t fd, void *data)
+{
+	return close(fd);
+}
+
+static int connect_socket(ares_socket_t fd, const struct sockaddr *to, ares_socklen_t length, void *data)
+{
+	return connect(fd, to, length);
+}
+
+static ares_ssize_t receive(ares_socket_t fd, void *buffer, size_t size, int flags, struct sockaddr *from,
+                            ares_socklen_t *length, void *data)
+{
+	return recvfrom(fd, buffer, size, flags, from, length);
+}
+
+/*
+ * A refusal of one query can surface in the sending of the next, and c-ares then leaves the first to time out. Sending
+ * again brings a new refusal, which it reads and applies to both.
+ */
+static ares_ssize_t transmit(ares_socket_t fd, const struct iovec *parts, int count, void *data)
+{
+	ssize_t sent = writev(fd, parts, count);
+	return sent < 0 && errno == ECONNREFUSED ? writev(fd, parts, count) : sent;
+}
+
+static const struct ares_socket_functions socket_functions = { open_socket, close_socket, connect_socket, receive,
+	                                                       transmit };
+
 static int copy_config(struct resolver *resolver)
 {
 	struct resolver_config *config = &resolver->config;
@@ -149,7 +185,10 @@ int resolver_open(struct ev_loop *loop, struct resolver **out, struct fault *fau
 	};
 	int status = ares_init_options(&resolver->channel, &options,
 	                               ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_LOOKUPS | ARES_OPT_SOCK_STATE_CB);
-	status = status ?: copy_config(resolver);
+	if (status == ARES_SUCCESS) {
+		ares_set_socket_functions(resolver->channel, &socket_functions, NULL);
+		status = copy_config(resolver);
+	}
 	return status ? fault_set(fault, 0, NULL, "cannot read /etc/resolv.conf: %s", ares_strerror(status)) : 0;
 }
 

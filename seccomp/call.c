@@ -87,7 +87,8 @@ void call_answer(struct call *call, int result)
 
 static int copy_arguments(struct call *call, const struct seccomp_data *data)
 {
-	call->fd = caller_take_fd(&call->calls->callers, call->thread, (int)data->args[0], &call->who);
+	call->number = (int)data->args[0];
+	call->fd = caller_take_fd(&call->calls->callers, call->thread, call->number, &call->who);
 	if (call->fd < 0)
 		return call->fd;
 	call->to_length = (socklen_t)data->args[2];
@@ -259,6 +260,24 @@ void call_finish(struct call *call, int progress)
 void call_pass(struct call *call)
 {
 	call_finish(call, call->attempt(call));
+}
+
+int call_replace_socket(struct call *call, int *fd)
+{
+	int flags = caller_fd_flags(&call->calls->callers, call->thread, call->number);
+	if (flags < 0)
+		return flags;
+	struct seccomp_notif_addfd request = { .id = call->id,
+		                               .flags = SECCOMP_ADDFD_FLAG_SETFD,
+		                               .srcfd = (uint32_t)*fd,
+		                               .newfd = (uint32_t)call->number,
+		                               .newfd_flags = (uint32_t)flags & O_CLOEXEC };
+	int result = notify_ioctl(call->calls, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+	if (result == 0) {
+		fd_close(&call->fd);
+		call->fd = fd_move(fd);
+	}
+	return result;
 }
 
 void calls_set_error(struct calls *calls, uint64_t socket_id, int error)

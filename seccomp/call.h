@@ -29,6 +29,7 @@ struct call {
 	uint64_t id;
 	pid_t thread;
 	struct identity who;
+	int number; /* of the descriptor, in the caller */
 	int fd, file_flags;
 	union socket_address to;
 	socklen_t to_length;
@@ -61,6 +62,9 @@ void call_finish(struct call *call, int progress);
 
 /* Connects the socket as the kernel would have, and answers. */
 void call_pass(struct call *call);
+
+/* Puts another socket under the caller's descriptor. Takes it only on success. */
+int call_replace_socket(struct call *call, int *fd);
 
 /* A number that no other socket has had. */
 uint64_t call_socket_id(const struct call *call);

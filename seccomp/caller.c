@@ -20,6 +20,7 @@ static int look_up(struct caller *caller, pid_t thread)
 	if (caller->thread) {
 		fd_close(&caller->pidfd);
 		fd_close(&caller->name_fd);
+		fd_close(&caller->info_fd);
 		caller->thread = 0;
 	}
 	AUTO_FREE char *status = NULL;
@@ -35,7 +36,7 @@ static int look_up(struct caller *caller, pid_t thread)
 		return -errno;
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%d/comm", process);
-	*caller = (struct caller){ thread, process, fd_move(&pidfd), open(path, O_RDONLY | O_CLOEXEC), exact };
+	*caller = (struct caller){ thread, process, fd_move(&pidfd), open(path, O_RDONLY | O_CLOEXEC), -1, -1, exact };
 	return 0;
 }
 
@@ -61,6 +62,24 @@ int caller_take_fd(struct callers *callers, pid_t thread, int fd, struct identit
 	if (length > 0)
 		who->program[length - 1] = '\0'; /* the line end */
 	return copy;
+}
+
+int caller_fd_flags(struct callers *callers, pid_t thread, int fd)
+{
+	struct caller *caller = &callers->recent[thread % CALLERS_KEPT];
+	int result = caller->thread == thread ? 0 : look_up(caller, thread);
+	if (result < 0)
+		return result;
+	char text[64] = "";
+	if (caller->info_number != fd || caller->info_fd < 0) {
+		fd_close(&caller->info_fd);
+		snprintf(text, sizeof(text), "/proc/%d/fdinfo/%d", thread, fd);
+		caller->info_fd = open(text, O_RDONLY | O_CLOEXEC);
+		caller->info_number = fd;
+	}
+	if (pread(caller->info_fd, text, sizeof(text) - 1, 0) < 0)
+		return -EBADF;
+	return (int)strtol(process_status_field(text, "flags"), NULL, 8);
 }
 
 int caller_read(pid_t thread, uint64_t from, void *out, size_t size)

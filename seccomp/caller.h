@@ -12,7 +12,8 @@ enum {
 struct caller {
 	pid_t thread, process; /* 0 in an unused entry */
 	int pidfd, name_fd;
-	bool exact; /* the pidfd names the thread, not its process */
+	int info_fd, info_number; /* the fdinfo file that was read last */
+	bool exact;               /* the pidfd names the thread, not its process */
 };
 
 struct callers {
@@ -21,5 +22,8 @@ struct callers {
 
 /* Returns a copy of one of the thread's descriptors, and says who the thread is. */
 int caller_take_fd(struct callers *callers, pid_t thread, int fd, struct identity *who);
+
+/* The flags of one of the thread's descriptors, O_CLOEXEC among them. */
+int caller_fd_flags(struct callers *callers, pid_t thread, int fd);
 
 int caller_read(pid_t thread, uint64_t from, void *out, size_t size);

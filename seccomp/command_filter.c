@@ -8,6 +8,8 @@
 #include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1U << 5) /* Linux 5.19 */
@@ -138,7 +140,7 @@ static int add_foreign_abi(scmp_filter_ctx filter)
 	return result;
 }
 
-int command_filter_load(bool unix_datagrams, struct fault *fault)
+int command_filter_load(bool unix_datagrams)
 {
 	scmp_filter_ctx filter;
 	int result = start_filter(&filter);
@@ -151,5 +153,12 @@ int command_filter_load(bool unix_datagrams, struct fault *fault)
 	                 ?: program_load(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER,
 	                                 SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
 	seccomp_release(filter);
-	return result < 0 ? fault_set(fault, -result, NULL, "cannot load the seccomp filter") : result;
+	return result;
+}
+
+/* The kernel checks the flags before it looks for the program. */
+bool command_filter_holds_calls(void)
+{
+	unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, NULL) < 0 && errno == EFAULT;
 }

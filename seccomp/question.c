@@ -2,6 +2,7 @@
 
 #include "common/diag.h"
 #include "common/fd.h"
+#include "seccomp/direct.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -21,6 +22,7 @@ struct question {
 	/* After it, if the dial takes a while. */
 	struct knock knock;
 	ev_timer check;
+	bool is_direct;
 };
 
 static struct call *take_call(struct question *question)
@@ -88,6 +90,7 @@ static void ask(struct gate *gate, struct call *call, struct message *request)
 	*question = (struct question){ gate, request->id, socket_id, request->to, call };
 	ev_init(&question->check, on_check);
 	question->check.data = question;
+	question->is_direct = request->value;
 	LIST_INSERT_HEAD(&gate->undecided, question, link);
 	request->caller = call->who;
 	channel_send(&gate->bridge, request, NULL);
@@ -95,7 +98,8 @@ static void ask(struct gate *gate, struct call *call, struct message *request)
 
 void question_ask_tcp(struct gate *gate, struct call *call, const struct endpoint *to)
 {
-	ask(gate, call, &(struct message){ .type = MSG_CONNECT, .to = *to });
+	bool direct = gate->direct && direct_is_possible(call, to);
+	ask(gate, call, &(struct message){ .type = MSG_CONNECT, .value = direct, .to = *to });
 }
 
 void question_ask_unix(struct gate *gate, struct call *call, struct message request)
@@ -141,6 +145,12 @@ void question_on_answer(struct gate *gate, const struct message *message, int *f
 	} else if (!question->to.port) {
 		forget(question);
 		call_pass(call);
+	} else if (*fd >= 0) {
+		forget(question);
+		direct_swap(call, fd);
+	} else if (question->is_direct) { /* there was no descriptor left for it */
+		forget(question);
+		call_answer(call, -ENOBUFS);
 	} else {
 		int progress = 0;
 		int peer = door_open(&gate->stalls, call, &question->to, &progress);
