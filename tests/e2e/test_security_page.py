@@ -1,0 +1,18 @@
+"""docs/security.md stays true to the suite."""
+import re
+from pathlib import Path
+
+HERE = Path(__file__).parent
+PAGE = (HERE.parents[1] / "docs/security.md").read_text()
+
+
+def test_every_test_that_the_security_page_names_exists():
+    defined = {name for file in HERE.glob("test_*.py") for name in re.findall(r"def (test_\w+)\(", file.read_text())}
+    named = set(re.findall(r"\btest_\w+", PAGE))
+    assert named and named - defined == set()
+
+
+def test_every_promise_on_the_security_page_names_a_test():
+    section = PAGE.split("## What is promised")[1].split("\n## ")[0]
+    promises = [row for row in section.splitlines() if row.startswith("|")][2:]
+    assert promises and [row for row in promises if "`test_" not in row] == []
