@@ -24,7 +24,7 @@ static void try_rule(struct bytes text)
 	REQUIRE(strcmp(shouted.text, rule.text) == 0);
 }
 
-/* Whatever its spelling, the rule that a denial line offers allows a destination, and the same rule denies it. */
+/* A destination, written as a rule, allows itself; and the same rule denies it. */
 static void try_destination(struct bytes text)
 {
 	struct destination to;

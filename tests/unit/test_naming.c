@@ -1,0 +1,50 @@
+#include "nsbridge/naming.h"
+#include "tests/unit/unit.h"
+
+static const struct resolver_config PLAIN = { .ndots = 1 };
+static const struct resolver_config OFFICE = { .search = { "corp.test", "lab.test" }, .search_count = 2, .ndots = 1 };
+static const struct resolver_config CLUSTER = { .search = { "ns.svc.local", "svc.local" },
+	                                        .search_count = 2,
+	                                        .ndots = 5 };
+
+static const struct {
+	const struct resolver_config *config;
+	const char *allow, *deny, *asked;
+	unsigned action;
+	const char *name;
+} questions[] = {
+	{ &PLAIN, "a.test:443", "", "a.test", NAMING_LOOK_UP, "a.test" },
+	{ &PLAIN, "a.test", "", "b.test", NAMING_UNLISTED, "b.test" },
+	{ &PLAIN, "*", "a.test", "a.test", NAMING_UNLISTED, "a.test" },
+	/* An expansion does not hide the allowed name that the client tries later. */
+	{ &CLUSTER, "a.test", "", "a.test.ns.svc.local", NAMING_MISSING },
+	{ &CLUSTER, "a.test", "", "a.test.svc.local", NAMING_MISSING },
+	{ &CLUSTER, "a.test", "", "a.test", NAMING_LOOK_UP, "a.test" },
+	{ &CLUSTER, "db.prod.svc.local", "", "db.prod.ns.svc.local", NAMING_MISSING },
+	{ &CLUSTER, "db.prod.svc.local", "", "db.prod.svc.local", NAMING_LOOK_UP, "db.prod.svc.local" },
+	{ &OFFICE, "db.lab.test", "", "db.corp.test", NAMING_MISSING },
+	/* A denial names what the client was given, and no expansion carries it to a resolver. */
+	{ &CLUSTER, "a.test", "", "b.test.ns.svc.local", NAMING_UNLISTED, "b.test" },
+	{ &CLUSTER, "*", "b.test", "b.test.ns.svc.local", NAMING_UNLISTED, "b.test" },
+	{ &OFFICE, "a.test", "", "db.corp.test", NAMING_UNLISTED, "db.corp.test" },
+	/* A short name works through the search list, unless its full name is denied. */
+	{ &OFFICE, "db", "", "db.corp.test", NAMING_LOOK_UP, "db" },
+	{ &OFFICE, "db", "db.corp.test", "db.corp.test", NAMING_UNLISTED, "db.corp.test" },
+};
+
+START_TEST(a_search_list_neither_hides_an_allowed_name_nor_leaks_another)
+{
+	struct policy policy = policy_of(questions[_i].allow, questions[_i].deny);
+	struct naming naming = naming_decide(&policy, questions[_i].config, questions[_i].asked);
+	ck_assert_uint_eq(naming.action, questions[_i].action);
+	if (naming.action != NAMING_MISSING)
+		ck_assert_str_eq(naming.name, questions[_i].name);
+	ck_assert(naming.action != NAMING_LOOK_UP || policy_may_resolve(&policy, naming.name));
+	policy_free(&policy);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_loop_test(tests, a_search_list_neither_hides_an_allowed_name_nor_leaks_another, 0, COUNT(questions));
+}
