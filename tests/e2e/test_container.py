@@ -1,0 +1,188 @@
+"""The static binary as the entrypoint of a real podman container, whose network is the test world's."""
+import itertools
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from world import JAILD, UID, services
+from world.jail import Jails, descendants
+from world.net import dial, exchange, wait_until
+
+CHECKOUT = Path(__file__).parents[2]
+EXAMPLES = CHECKOUT / "packaging/container"
+STATIC = CHECKOUT / "build/static/jaild"
+PODMAN_PROFILE = Path("/usr/share/containers/seccomp.json")
+COMPOSE = yaml.safe_load((EXAMPLES / "compose.yaml").read_text())["services"]["app"]
+[JOB] = yaml.safe_load((EXAMPLES / "job.yaml").read_text())["spec"]["template"]["spec"]["containers"]
+USERS = pytest.mark.parametrize("uid", [0, UID])
+PROBES = 'for port; do /usr/local/bin/jaild probe localhost:$port; done'
+
+
+class Podman:
+    """Keeps all of podman's state in one folder, and builds the example's image on a base of busybox alone."""
+
+    def __init__(self, folder):
+        self._numbers = itertools.count()
+        self._jails = Jails("root")
+        self._argv = ["podman", "--runtime=runc", "--storage-driver=vfs", "--cgroup-manager=cgroupfs",
+                      "--events-backend=none", *[f"--{name}={folder}/{name}"
+                                                 for name in ("root", "runroot", "tmpdir", "network-config-dir")]]
+        for name in "base/bin", "context":
+            (folder / name).mkdir(parents=True)
+        shutil.copy("/bin/busybox", folder / "base/bin")
+        for applet in "sh", "id", "nc", "cat", "grep", "sleep":
+            (folder / "base/bin" / applet).symlink_to("busybox")
+        shutil.copy(STATIC, folder / "context")
+        self("import", shutil.make_archive(folder / "base", "tar", folder / "base"), "localhost/base")
+        self("build", "--pull=never", "--network=none", "--build-arg=BASE=localhost/base", "--tag=localhost/jailed",
+             "--file", EXAMPLES / "Containerfile", folder / "context")
+
+    def __call__(self, *args):
+        return subprocess.run([*self._argv, *args], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def start(self, script, *args, uid=UID, options=(), entrypoint=None):
+        name = f"jail-{next(self._numbers)}"
+        if entrypoint:
+            options = [*options, "--entrypoint", json.dumps(entrypoint)]
+        container = self._jails.spawn([
+            *self._argv, "run", "--name", name, "--interactive", "--pull=never", "--network=host", "--log-driver=none",
+            "--ulimit=nofile=4096:4096", "--ulimit=nproc=4096:4096", f"--user={uid}:{uid}", *options,
+            "localhost/jailed", "sh", "-c", script, "sh", *map(str, args)])
+        container.name = name
+        return container
+
+    def close(self):
+        self("rm", "--all", "--force", "--time=0")
+        self._jails.close()
+
+
+@pytest.fixture(scope="module")
+def podman():
+    made = Podman(services.new_folder())
+    yield made
+    made.close()
+
+
+def derive(document):
+    return subprocess.run([EXAMPLES / "jaild-seccomp-profile", "-"], input=json.dumps(document), text=True,
+                          capture_output=True)
+
+
+def docker_like():
+    """podman's profile, with unshare and pidfd_getfd behind a capability, as in Docker's."""
+    profile = json.loads(PODMAN_PROFILE.read_text())
+    moved = {"unshare": "CAP_SYS_ADMIN", "pidfd_getfd": "CAP_SYS_PTRACE"}
+    for rule in profile["syscalls"]:
+        rule["names"] = [name for name in rule["names"] if name not in moved]
+    profile["syscalls"] += [{"names": [name], "action": "SCMP_ACT_ALLOW", "includes": {"caps": [capability]}}
+                            for name, capability in moved.items()]
+    return {**profile, "defaultErrnoRet": 1, "defaultErrno": "EPERM"}
+
+
+@pytest.fixture
+def profiles(folder):
+    """podman's option for the Docker-like profile, and for the one derived from it."""
+    (folder / "default.json").write_text(json.dumps(docker_like()))
+    (folder / "derived.json").write_text(derive(docker_like()).stdout)
+    return [f"--security-opt=seccomp={folder}/{name}.json" for name in ("default", "derived")]
+
+
+@USERS
+def test_the_entrypoint_allows_denies_publishes_and_stops_on_sigterm(podman, serve, port, uid):
+    allowed, denied = serve(), serve()
+    script = f"""trap 'exit 7' TERM; id -u; {PROBES}
+        nc -ll -p 3000 -e sh -c 'echo hello' &
+        until nc 127.0.0.1 3000 </dev/null | grep hello; do :; done; wait"""
+    container = podman.start(script, allowed.port, denied.port, uid=uid, options=[f"--env=JAILD_ALLOW={allowed.rule}"],
+                             entrypoint=["/usr/local/bin/jaild", "run", "--publish", f"{port}:3000", "--"])
+    assert [container.stdout.readline().decode() for _ in range(4)] == [f"{uid}\n", "up\n", "denied\n", "hello\n"]
+    assert exchange(dial(port), "") == "hello\n"
+    podman("stop", "--time=60", container.name)  # Had the signal been lost, the status would be that of SIGKILL.
+    done = container.finish()
+    assert done.status == 7 and f"denied {denied.rule}" in done.stderr
+    assert (allowed.connections(), denied.connections()) == (1, 0)
+
+
+@USERS
+def test_a_profile_without_unshare_stops_the_run_and_names_the_fix(podman, profiles, uid):
+    done = podman.start("echo ran", uid=uid, options=[profiles[0]]).finish(may_fail=True)
+    assert done[:2] == (125, "")
+    assert "jaild: cannot create a user namespace" in done.stderr and "jaild-seccomp-profile" in done.stderr
+
+
+@USERS
+def test_the_derived_profile_needs_no_added_capability_and_opens_no_other_namespace(podman, profiles, serve, uid):
+    allowed, denied = serve(), serve()
+    script = f"{PROBES}; busybox unshare -U echo user; busybox unshare -Um echo mount; exit 9"
+    done = podman.start(script, allowed.port, denied.port, uid=uid,
+                        options=[profiles[1], f"--env=JAILD_ALLOW={allowed.rule}"]).finish()
+    assert done[:2] == (9, "up\ndenied\nuser\n")
+    assert (allowed.connections(), denied.connections()) == (1, 0)
+
+
+def test_as_process_1_it_reaps_every_orphan_and_reports_a_fatal_signal(podman):
+    container = podman.start("(sleep 600 &); cat /proc/1/comm; read line")
+    assert container.stdout.readline() == b"jaild\n"
+    # This orphan is born outside the jail, so it falls to process 1 and not to the gate.
+    podman("exec", container.name, "sh", "-c", "sleep 600 </dev/null >/dev/null 2>&1 &")
+    first = int(podman("inspect", "--format={{.State.Pid}}", container.name))
+
+    def orphans():
+        return [str(pid) for pid, name in descendants(first).items() if name == "sleep"]
+
+    wait_until(lambda: len(orphans()) == 2)
+    subprocess.run(["sh", "-c", 'kill "$@"', "sh", *orphans()], check=True)
+    wait_until(lambda: not orphans())  # A zombie would stay listed.
+    podman("stop", "--time=60", container.name)
+    assert container.finish().status == 128 + 15
+
+
+def test_root_hands_over_to_a_user_that_the_image_does_not_list(podman):
+    entrypoint = ["/usr/local/bin/jaild", "run", "--user", "1234", "--"]
+    assert podman.start("id -u; id -G", uid=0, entrypoint=entrypoint).finish()[:2] == (0, "1234\n1234\n")
+
+
+def test_the_entrypoint_and_hardening_of_the_compose_file_work(podman, profiles, echo):
+    assert COMPOSE["read_only"] and COMPOSE["security_opt"] == ["no-new-privileges", "seccomp=jaild-seccomp.json"]
+    options = [profiles[1], "--read-only", "--security-opt=no-new-privileges", f"--user={COMPOSE['user']}",
+               *[f"--cap-drop={name}" for name in COMPOSE["cap_drop"]],
+               *[f"--env={name}={value}" for name, value in COMPOSE["environment"].items()]]
+    script = "/usr/local/bin/jaild check db:5432 >/dev/null && " + PROBES
+    done = podman.start(script, echo.port, options=options, entrypoint=COMPOSE["entrypoint"]).finish()
+    assert done[:2] == (123, "denied\n") and echo.connections() == 0
+
+
+def test_the_command_of_the_kubernetes_job_fails_on_a_denial(root_jail, echo):
+    environment = {item["name"]: item["value"] for item in JOB["env"]}
+    command = [JAILD, *JOB["command"][1:], "sh", "-c"]
+    statuses = [root_jail.spawn([*command, script], env=environment).finish().status
+                for script in ("true", f"nc -z localhost {echo.port}; true")]
+    assert statuses == [0, 123] and echo.connections() == 0
+
+
+def test_deriving_adds_three_calls_and_changes_nothing_else():
+    before = docker_like()
+    after = json.loads(derive(before).stdout)
+    count = len(before["syscalls"])
+    assert {**after, "syscalls": after["syscalls"][:count]} == before
+    added = {name for rule in after["syscalls"][count:] for name in rule["names"]}
+    assert added == {"unshare", "pidfd_getfd", "process_vm_readv"}
+    for document in after, {"linux": {"seccomp": before}}, {"info": {"runtimeSpec": {"linux": {"seccomp": before}}}}:
+        assert json.loads(derive(document).stdout) == after
+
+
+def test_deriving_lifts_only_the_needed_calls_from_a_refusal():
+    refusals = [{"names": names, "action": "SCMP_ACT_ERRNO"} for names in (["unshare", "bpf"], ["pidfd_getfd"])]
+    rules = json.loads(derive({"defaultAction": "SCMP_ACT_ERRNO", "syscalls": refusals}).stdout)["syscalls"]
+    assert [rule["names"] for rule in rules if rule["action"] == "SCMP_ACT_ERRNO"] == [["bpf"]]
+
+
+@pytest.mark.parametrize("document", [[], {"linux": {}}, {"defaultAction": "SCMP_ACT_ERRNO", "syscalls": [1]},
+                                      {"defaultAction": "SCMP_ACT_ALLOW", "syscalls": []}])
+def test_what_is_not_an_allow_list_gives_no_profile(document):
+    done = derive(document)
+    assert (done.returncode, done.stdout) == (1, "") and done.stderr.startswith("jaild-seccomp-profile: -: ")
