@@ -1,4 +1,4 @@
-"""`doctor`, and a `run` that cannot start, name the same fix. Each obstacle exists only for the test's own processes."""
+"""`doctor` and a `run` that cannot start name the same fix. Each obstacle exists only for the test's processes."""
 import ctypes
 import errno
 import os
