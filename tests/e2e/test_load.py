@@ -2,17 +2,16 @@
 import contextlib
 import os
 import random
-import re
 import resource
 import select
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
+from test_confinement import PROCESSES, status_of
 from test_relay import MIB, digest, fill, noise
-from world.jail import descendants
 from world.net import dial, exchange, listen, read_all, unused_port, wait_until
 from world.remote import python
 from world.routes import SOCKS_HELLO, SOCKS_PORT, head, read_head, read_socks_code, socks_request, to_proxy
@@ -20,7 +19,9 @@ from world.talk import pause, tell
 
 ALL = ["localhost"]
 PIPE_DESCRIPTORS = 16  # The relay keeps a few pipes for later.
+KEPT_DESCRIPTORS = {"jaild": 0, "jaild-gate": 4, "nsbridge": PIPE_DESCRIPTORS}  # The gate keeps the caller's pidfd.
 BLOCK = 1 << 20
+LONG_DEADLINE = 900  # Seconds, in place of the usual: a busy machine takes minutes over 100,000 connects.
 
 
 def use_every_descriptor():
@@ -154,33 +155,43 @@ def test_32_mebibytes_written_just_before_exit_all_arrive(user_jail, listener, p
     assert running.finish() == (0, "", "")
 
 
-def usage(pid):
-    """Open descriptors, and KiB of private memory."""
-    status = Path(f"/proc/{pid}/status").read_text()
-    return len(os.listdir(f"/proc/{pid}/fd")), int(re.search(r"RssAnon:\s*(\d+)", status)[1])
+def descriptors(pid):
+    return len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def memory(pid):
+    """Private memory, in KiB."""
+    return int(status_of(pid)["RssAnon"].split()[0])
 
 
 def test_memory_and_descriptors_return_to_idle_after_100000_connections(user_jail, ports):
     def inside(ports):
-        routes = ["socket"] * 99 + ["connect", "socks"]
-        for count in 3000, 100_000:
+        routes = ["socket"] * 98 + ["connect", "socks"]
+        for count in 0, 3000, 100_000:
             echoed = 0
-            for number in range(count):
-                with tunnel(routes[number % len(routes)], ports[number % len(ports)]) as sock:
+            for batch in range(count // len(routes)):
+                held = [tunnel(route, ports[batch % len(ports)]) for route in routes]
+                for sock in held:
                     sock.sendall(b"x")
-                    echoed += sock.recv(1) == b"x"
+                for sock in held:
+                    with sock:
+                        echoed += sock.recv(1) == b"x"
             pause(echoed)
 
-    # ASan would hold freed memory back.
-    eager = ":quarantine_size_mb=0:thread_local_quarantine_size_kb=0:detect_stack_use_after_return=0"
+    signal.alarm(LONG_DEADLINE)
+    # ASan would hold freed memory back, and keep every stack that it has seen.
+    eager = ":quarantine_size_mb=0:thread_local_quarantine_size_kb=0:malloc_context_size=0"
     running = user_jail.start(inside, ports, allow=ALL, env={"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + eager})
+    assert running.hear() == 0
+    pids = {name: running.pid_of(name) for name in PROCESSES}
+    idle = {name: descriptors(pid) for name, pid in pids.items()}
+    running.resume()
     assert running.hear() == 3000
-    idle = {(pid, name): usage(pid) for pid, name in descendants(running.pid).items() if name != "python3"}
-    assert len(idle) == 3
+    warm = {name: memory(pid) for name, pid in pids.items()}
     running.resume()
     assert running.hear() == 100_000
-    for (pid, name), (descriptors, memory) in idle.items():
-        wait_until(lambda: usage(pid)[0] <= descriptors + (PIPE_DESCRIPTORS if name == "nsbridge" else 0))
-        print(name, (descriptors, memory), usage(pid))
-        assert usage(pid)[1] <= memory + 1024, name  # The least that malloc can leak each time adds up to 3 MiB.
+    for name, pid in pids.items():
+        wait_until(lambda: descriptors(pid) <= idle[name] + KEPT_DESCRIPTORS[name])
+        print(f"{name}: {idle[name]} then {descriptors(pid)} descriptors, {warm[name]} then {memory(pid)} KiB")
+        assert memory(pid) <= warm[name] + 1024, name  # The least that malloc can leak each time adds up to 3 MiB.
     assert running.finish().status == 0

@@ -1,9 +1,11 @@
 """A second thread changes a connect while the gate is judging it. Both meanings must occur, or there was no race."""
+import signal
 import socket
 
 import pytest
 
 from programs import compiled
+from test_load import LONG_DEADLINE
 from test_probe import listen_unix
 from world.net import is_readable, tcp_socket, unused_port
 from world.remote import python
@@ -24,6 +26,7 @@ def accept_for_ever(place):
 def race(user_jail):
     """race(WORD...) runs programs/race.c in a jail, and returns {result: count}."""
     def run(*words, **settings):
+        signal.alarm(LONG_DEADLINE)
         results = user_jail.start([compiled("race"), CONNECTS, *words], **settings).result()
         print(results)
         assert sum(results.values()) == CONNECTS
