@@ -19,7 +19,7 @@ from world.talk import pause, tell
 
 ALL = ["localhost"]
 PIPE_DESCRIPTORS = 16  # The relay keeps a few pipes for later.
-KEPT_DESCRIPTORS = {"jaild": 0, "jaild-gate": 4, "nsbridge": PIPE_DESCRIPTORS}  # The gate keeps the caller's pidfd.
+KEPT_DESCRIPTORS = {"jaild": 0, "jaild-gate": 2, "nsbridge": PIPE_DESCRIPTORS}  # The gate keeps two for a caller.
 BLOCK = 1 << 20
 LONG_DEADLINE = 900  # Seconds, in place of the usual: a busy machine takes minutes over 100,000 connects.
 
