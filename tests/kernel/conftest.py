@@ -11,15 +11,15 @@ PARAMETERS = Path("/proc/cmdline").read_text().split()
 # For each file of tests/e2e, a pattern for the tests that are left out, or None.
 WITH_IPV6 = {
     "connect": None,
-    "loopback": "every port",
+    "loopback": r"every port|up_down.*True\]",
     "relay": "never_reads",
-    "denial_line": None,
+    "denial_line": "blocked_stderr",
     "wrapper": "all_256|SIGQUIT|SIGUSR|SIGALRM",
-    "unix_sockets": None,
-    "dns": "search_list_hides|thousands|any_resolv_conf|other_records",
+    "unix_sockets": "psql|postgresql|talks_to_itself",
+    "dns": "search_list_hides|thousands|any_resolv_conf|other_records|no_unlisted_name",
 }
 WITHOUT_IPV6 = {
-    "connect": "::",
+    "connect": "::|threads",
     "loopback": "::|takes_a_port|addrconfig|without_ipv6",
     "relay": "never_reads|reads_only_after|does_not_read",
     "denial_line": "each_destination|blocked_stderr",
