@@ -138,3 +138,5 @@ executable('jaild', 'jaild/main.c', dependencies: internals, link_args: static ?
   install: true)
 
 subdir('docs')
+subdir('packaging')
+subdir('tests')

@@ -22,7 +22,7 @@ static int error_of(const struct nlmsghdr *reply)
 }
 
 /* A lookup by address costs one hash probe, where a dump would walk a table that all namespaces share. */
-int diag_tcp_state(int diag, const struct endpoint *local, const struct endpoint *remote)
+static int look_up(int diag, const struct endpoint *local, const struct endpoint *remote, struct inet_diag_msg *out)
 {
 	struct {
 		struct nlmsghdr header;
@@ -47,7 +47,25 @@ int diag_tcp_state(int diag, const struct endpoint *local, const struct endpoint
 	} reply;
 	if (send(diag, &request, sizeof(request), 0) < 0 || recv(diag, &reply, sizeof(reply), MSG_DONTWAIT) < 0)
 		return -errno;
-	return reply.header.nlmsg_type == NLMSG_ERROR ? error_of(&reply.header) : reply.body.idiag_state;
+	*out = reply.body;
+	return reply.header.nlmsg_type == NLMSG_ERROR ? error_of(&reply.header) : 0;
+}
+
+int diag_tcp_state(int diag, const struct endpoint *local, const struct endpoint *remote)
+{
+	struct inet_diag_msg found = { 0 };
+	return look_up(diag, local, remote, &found) ?: found.idiag_state;
+}
+
+int diag_peer_unread(int diag, int fd)
+{
+	union socket_address raw = { 0 };
+	socklen_t length = sizeof(raw);
+	struct endpoint own, peer;
+	struct inet_diag_msg found = { 0 };
+	if (getpeername(fd, &raw.any, &length) < 0 || !endpoint_from_socket_address(&raw, length, &peer))
+		return -ENOTCONN;
+	return endpoint_of_socket(fd, &own) ?: look_up(diag, &peer, &own, &found) ?: (int)found.idiag_rqueue;
 }
 
 int diag_listens(int diag, const struct endpoint *at)

@@ -75,6 +75,8 @@ int process_descendants(struct process_list *out)
 	ssize_t total = list_all(&all);
 	if (total < 0)
 		return (int)total;
+	if (!all) /* not even this process is listed */
+		return -ESRCH;
 	struct process_list list = { .pids = calloc((size_t)total + 1, sizeof(pid_t)) };
 	if (!list.pids)
 		return -ENOMEM;

@@ -18,7 +18,7 @@ enum message_type {
 	/* The bridge and the launcher. */
 	MSG_EVENT,    /* an attempt to leave the jail. text: the host or path; detail: the rule; id: 0, or see below */
 	MSG_REPORTED, /* id: the denial that has been printed */
-	MSG_NOTICE,   /* text: a line for the user */
+	MSG_NOTICE,   /* text: a line for the user. The gate sends its own through the bridge */
 	MSG_FINISHED, /* value: whether anything was denied; id: how many events were lost */
 	/* The launcher to the bridge, and on to the gate. */
 	MSG_SIGNAL, /* value: the signal; caller.pid: its sender; id: 1 if the bridge received it too */
@@ -67,6 +67,7 @@ enum reason {
 	REASON_ADDRESS_CLASS,  /* the name resolves to `to`, which needs a rule of its own */
 	REASON_PRIVATE,        /* the name resolves to `to`, which is private, and only `*` covers it */
 	REASON_FOREIGN_PATH,   /* a unix socket whose path means another file outside the caller's mount namespace */
+	REASON_LIBC,           /* a unix socket that libc tries by itself: refused, but no denial */
 	REASONS,
 };
 

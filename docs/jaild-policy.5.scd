@@ -25,7 +25,8 @@ covers every port.
 	everything; with no ports, unix sockets too.
 
 *192.0.2.7*[:_ports_], *10.0.0.0/8*[:_ports_], *[fd00::/8]*[:_ports_]
-	Those addresses, dialled by number.
+	Those addresses, dialled by number. A network that holds 127.0.0.1 or ::1
+	covers localhost, in both families.
 
 *unix:/run/app.sock*, *unix:/run/app/*, *unix:\**
 	A unix socket of the host, those below a folder, or all.
@@ -59,7 +60,8 @@ name yields is judged in turn:
 An address in /etc/hosts counts as its names there, and a deny rule for any of
 them denies it. A name that /etc/hosts gives only 127.0.0.1 or ::1 is localhost.
 
-With a search list, a rule may name a host as it is typed (db) or in full.
+With a search list, a rule may name a host as it is typed (db) or in full, and
+a deny rule for either spelling holds.
 
 # UNIX SOCKETS
 
@@ -140,8 +142,9 @@ The loopback always goes directly, and so does what *noProxy* lists or, without
 networks, or \*.
 
 The proxy resolves names itself. jaild also tries for one second, and denies the
-name if any address is refused. Where the host cannot resolve a name, its
-addresses are not checked.
+name if any address is refused. Where the host cannot resolve a name in that
+time, its addresses are not checked. While no nameserver has ever answered, it
+tries only once a minute.
 
 # SEE ALSO
 

@@ -33,8 +33,8 @@ again while the destination is down, for up to _seconds_; a denial ends it at
 once.
 
 *check* uses no network. It prints the merged rules or, for each _destination_,
-the verdict and the rule behind it. It does not resolve names or look at what is
-listening, so *run* may still refuse an allowed name for its address, or call an
+the verdict and the rule behind it. It does not resolve names, apply the search
+list or look at what is listening, so *run* may still refuse an allowed name for its address, or call an
 unlisted port down.
 
 *doctor* starts a jail to find out whether one can start here. It prints what it
@@ -74,7 +74,8 @@ repeated, and all merge. *jaild-policy*(5) describes rules and settings files.
 	address stops. Then replace _file_, in one step, with the rules that were
 	given and one for each destination that needed it, also if the command
 	fails or is interrupted. A name that did not resolve is not learned, since
-	no port was dialled, and nor is *unix:\**.
+	no port was dialled, and nor is *unix:\**. A file that holds other settings than
+	rules is not replaced.
 
 *-q*, *--quiet*
 	Print no denial lines.
@@ -149,8 +150,9 @@ only a NAT rule serves, as with Docker's userland proxy off, reads as down.
 The first case also holds for the rest of 127.0.0.0/8 and for the machine's own
 hostname.
 
-Allowing a port does not occupy it inside. As anywhere, a server needs
-SO_REUSEADDR to bind a port that recent connections have used.
+Allowing a port does not occupy it inside, but connecting to it does, for any
+host: a server inside then needs SO_REUSEADDR to bind that port number, and
+cannot bind it on all addresses while such a connect is pending.
 
 UDP and ping work on the jail's loopback, and fail at once anywhere else.
 
@@ -163,7 +165,8 @@ say over the network. For an ordinary user, files of other users show as owned
 by nobody.
 
 When the command ends, what it left running is killed, and jaild waits until
-what it had sent is delivered. A signal to jaild ends that wait.
+what it had sent is delivered. A signal to jaild ends that wait, and resets the
+connections that are left.
 
 |[ *Address*
 :[ *Is*
@@ -298,7 +301,8 @@ and nothing else: files are not confined.
 A signal that comes just as *connect*(2) begins can fail it with EINTR before a
 connection has been started. Handlers with SA_RESTART never see this.
 
-32-bit programs get no sockets, and io_uring is not available.
+32-bit programs get no sockets, and io_uring is not available. A program whose
+file may be run but not read cannot connect.
 
 # EXAMPLES
 

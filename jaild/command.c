@@ -54,13 +54,13 @@ static int confine(const struct options *options, const struct heritage *heritag
 	int result = fd_each(0, close_if_socket, (void *)options);
 	if (result < 0)
 		return fault_set(fault, -result, NULL, "cannot close inherited sockets");
-	if ((result = environment_prepare(options, fault)) < 0)
-		return result;
 	if ((result = drop_capabilities(heritage)) < 0)
 		return fault_set(fault, -result, NULL, "cannot drop capabilities");
 	AUTO_CLOSE int listener = command_filter_load(policy_judge_any_path(&options->settings.policy).allowed);
 	if (listener < 0)
 		return diagnose(fault, STEP_FILTER, -listener);
+	if ((result = environment_prepare(options, fault)) < 0) /* only now, as the diagnosis looks at JAILD */
+		return result;
 	channel_tell(channel, &(struct message){ .type = MSG_READY, .value = listener });
 	return channel_await(channel, &(struct message){ 0 }, fault);
 }

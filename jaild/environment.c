@@ -2,6 +2,7 @@
 
 #include "common/jailnet.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,9 +34,11 @@ static const char *first_set(const char *lower, const char *upper)
 
 static int read_proxy(struct parent_proxy *proxy, const char *name, struct fault *fault)
 {
-	if (name && parent_parse(bytes_of(getenv(name) ?: ""), proxy, fault) < 0)
-		return fault_locate(fault, "%s", name);
-	return 0;
+	if (!name || parent_parse(bytes_of(getenv(name) ?: ""), proxy, fault) == 0)
+		return 0;
+	snprintf(fault->remedy, sizeof(fault->remedy), "http://HOST:PORT there or in --upstream-proxy, or unset %s",
+	         name);
+	return fault_locate(fault, "%s", name);
 }
 
 int environment_read_proxy(struct settings *settings, bool has_flag, struct fault *fault)

@@ -1,6 +1,7 @@
 #include "jaild/learn.h"
 
 #include "common/fd.h"
+#include "nsbridge/policy/document.h"
 #include "nsbridge/policy/explain.h"
 
 #include <errno.h>
@@ -40,16 +41,43 @@ static int cannot_write(const struct learn *learn, int error, struct fault *faul
 	                 learn->path);
 }
 
+/* The user's own settings file may hold much more than rules. */
+static const char *key_to_be_lost(json_t *old)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach(old, key, value)
+		if (strcmp(key, "network") != 0)
+			return key;
+	return json_object_get(json_object_get(old, "network"), "parentProxy") ? "parentProxy" : NULL;
+}
+
+static int check_old_file(const struct learn *learn, struct fault *fault)
+{
+	AUTO_FREE char *text = NULL;
+	ssize_t length = file_read(learn->target, SETTINGS_FILE_MAX, &text);
+	json_t *old =
+	        length > 0 ? document_parse((struct bytes){ (const uint8_t *)text, (size_t)length }, fault) : NULL;
+	const char *key = key_to_be_lost(old);
+	int result = key ? fault_set(fault, 0, "learning into a new file",
+	                             "--learn: replacing '%s' would lose its \"%s\"", learn->path, key)
+	                 : 0;
+	json_decref(old);
+	return result;
+}
+
 int learn_open(struct learn *learn, const char *path, const struct settings *settings, struct fault *fault)
 {
 	*learn = (struct learn){ .path = path, .settings = settings };
 	char draft[DRAFT_PATH_MAX];
-	AUTO_CLOSE int fd = open_draft(path, draft);
+	if (!realpath(path, learn->target))
+		snprintf(learn->target, sizeof(learn->target), "%s", path);
+	AUTO_CLOSE int fd = open_draft(learn->target, draft);
 	if (fd < 0)
 		return cannot_write(learn, -fd, fault);
 	unlink(draft);
 	const struct ruleset *given = &settings->policy.allow;
-	int result = 0;
+	int result = check_old_file(learn, fault);
 	for (size_t i = 0; result == 0 && i < given->count; i++)
 		result = ruleset_add(&learn->allow, &given->entries[i].rule, fault);
 	return result;
@@ -150,7 +178,7 @@ int learn_write(struct learn *learn, struct fault *fault)
 	                             put_rules(network, &learn->settings->policy.deny, true) ||
 	                             put_publications(network, &learn->settings->publications)
 	                     ? -EILSEQ
-	                     : save(learn->path, root);
+	                     : save(learn->target, root);
 	json_decref(root);
 	return result < 0 ? cannot_write(learn, -result, fault) : 0;
 }

@@ -6,6 +6,7 @@
 
 struct learn {
 	const char *path;
+	char target[PATH_MAX]; /* with its links resolved before the command could plant any */
 	const struct settings *settings;
 	struct ruleset allow;
 	void *seen;    /* a search tree of the rules' texts */

@@ -75,12 +75,24 @@ void attempt_on_reported(struct hub *hub, uint32_t id)
 		on_finish(hub->loop, &attempt->finish, EV_TIMER);
 }
 
+/* The third row of the loopback table. */
+static bool reads_as_down(const struct attempt *attempt)
+{
+	const struct hub *hub = attempt->hub;
+	uint16_t port = attempt->destination.port;
+	return attempt->destination.kind == HOST_LOCALHOST && !hub->config->hide_host_ports &&
+	       diag_listens(hub->diag, &(struct endpoint){ LOOPBACK_V4, port }) == 0 &&
+	       diag_listens(hub->diag, &(struct endpoint){ LOOPBACK_V6, port }) == 0;
+}
+
 static void on_connected(void *owner, int result)
 {
 	struct attempt *attempt = owner;
 	if (result == -EINPROGRESS)
 		return;
 	attempt->fd = result < 0 ? -1 : result;
+	if (result < 0 && attempt->ruling.reason == REASON_LEARNED && reads_as_down(attempt))
+		attempt->ruling.reason = REASON_NO_RULE; /* it fails the same way without one */
 	conclude(attempt, result < 0 ? VERDICT_DOWN : VERDICT_ALLOW, result < 0 ? -result : 0);
 }
 
@@ -90,9 +102,9 @@ static void dial(struct attempt *attempt, const struct address_list *addresses, 
 	done(attempt, dial_start(&attempt->dial, attempt->hub->loop, addresses, port, done, attempt));
 }
 
-static void look_up(struct attempt *attempt, const char *name, bool optional, lookup_done *done)
+static void look_up(struct attempt *attempt, const char *name, enum lookup_kind kind, lookup_done *done)
 {
-	attempt->lookup = resolver_find(attempt->hub->resolver, name, optional, done, attempt);
+	attempt->lookup = resolver_find(attempt->hub->resolver, name, kind, done, attempt);
 	if (!attempt->lookup)
 		conclude(attempt, VERDICT_DOWN, ENOBUFS);
 }
@@ -132,7 +144,7 @@ static void dial_parent(struct attempt *attempt)
 	const struct destination *at = &attempt->parent->at;
 	struct address_list addresses = at->kind == HOST_NAME ? (struct address_list){ 0 } : destination_addresses(at);
 	if (at->kind == HOST_NAME && !hosts_find(&attempt->hub->judge.hosts, at->host, &addresses))
-		look_up(attempt, at->host, false, on_parent_found);
+		look_up(attempt, at->host, LOOKUP_TRUSTED, on_parent_found);
 	else
 		dial(attempt, &addresses, at->port, on_parent_dialled);
 }
@@ -147,6 +159,16 @@ static void act_on_ruling(struct attempt *attempt)
 		dial(attempt, &attempt->addresses, attempt->destination.port, on_connected);
 }
 
+/* Judges a name again, now that its full spelling and its addresses are known. */
+static void judge_found(struct attempt *attempt, const char *spelling)
+{
+	struct hub *hub = attempt->hub;
+	attempt->ruling = naming_judge(hub->policy, resolver_config(hub->resolver), &attempt->destination, spelling);
+	if (attempt->ruling.allowed)
+		attempt->ruling = judge_addresses(&hub->judge, &attempt->ruling, attempt->destination.port,
+		                                  &attempt->addresses, attempt->parent != NULL);
+}
+
 static void on_found(void *owner, const struct lookup_result *result)
 {
 	struct attempt *attempt = owner;
@@ -154,29 +176,32 @@ static void on_found(void *owner, const struct lookup_result *result)
 	attempt->addresses = result->addresses;
 	if (result->error)
 		attempt->trouble = result->error == EAGAIN ? "no nameserver gave an answer" : "the name has no address";
-	attempt->ruling = judge_addresses(&attempt->hub->judge, &attempt->ruling, attempt->destination.port,
-	                                  &attempt->addresses, attempt->parent != NULL);
+	judge_found(attempt, result->error ? NULL : result->spelling);
 	act_on_ruling(attempt);
-}
-
-static bool is_unused_on_host(const struct hub *hub, uint16_t port)
-{
-	return diag_listens(hub->diag, &(struct endpoint){ LOOPBACK_V4, port }) == 0 &&
-	       diag_listens(hub->diag, &(struct endpoint){ LOOPBACK_V6, port }) == 0;
 }
 
 /* The loopback table, from its second row on. */
 static void start_localhost(struct attempt *attempt)
 {
 	const struct destination *to = &attempt->destination;
-	bool by_rule = attempt->ruling.allowed && attempt->ruling.reason == REASON_RULE;
-	if (!by_rule && !attempt->hub->config->hide_host_ports && is_unused_on_host(attempt->hub, to->port)) {
+	if (!attempt->ruling.allowed && reads_as_down(attempt)) {
 		attempt->ruling = (struct ruling){ .reason = REASON_NO_RULE };
 		conclude(attempt, VERDICT_DOWN, ECONNREFUSED);
 	} else {
 		attempt->addresses = destination_addresses(to);
 		act_on_ruling(attempt);
 	}
+}
+
+/* A name that no rule covers as it is typed may yet be allowed in full. An upstream proxy has no such search list. */
+static bool is_worth_looking_up(const struct attempt *attempt)
+{
+	const struct hub *hub = attempt->hub;
+	const char *name = attempt->destination.host;
+	if (attempt->ruling.reason != REASON_NO_RULE || attempt->parent)
+		return attempt->ruling.allowed;
+	return !policy_may_resolve(hub->policy, name) &&
+	       naming_may_ask_any(hub->policy, resolver_config(hub->resolver), name);
 }
 
 /* A socket's name was looked up when the client asked for it, so that its verdict is known before connect() returns. */
@@ -186,8 +211,9 @@ static void leave(struct attempt *attempt)
 	attempt->may_be_inside = false;
 	if (to->kind == HOST_LOCALHOST)
 		start_localhost(attempt);
-	else if (attempt->ruling.allowed && !attempt->addresses.count && attempt->route != ROUTE_SOCKET)
-		look_up(attempt, to->host, attempt->parent != NULL, on_found);
+	else if (to->kind == HOST_NAME && !attempt->addresses.count && attempt->route != ROUTE_SOCKET &&
+	         is_worth_looking_up(attempt))
+		look_up(attempt, to->host, attempt->parent ? LOOKUP_OPTIONAL : LOOKUP_ALLOWED, on_found);
 	else
 		act_on_ruling(attempt);
 }
@@ -239,6 +265,10 @@ void attempt_start(struct attempt *attempt)
 	attempt->ruling =
 	        judge_destination(&hub->judge, to, &attempt->addresses, parent_for(parent, to, false) != NULL);
 	attempt->parent = parent_for(parent, to, attempt->route == ROUTE_HTTP);
+	if (standin && standin->spelling[0] && to->kind == HOST_NAME && strcmp(standin->spelling, to->host) != 0) {
+		attempt->addresses = standin->real;
+		judge_found(attempt, standin->spelling);
+	}
 	if (!attempt->may_be_inside) {
 		leave(attempt);
 		return;
@@ -246,18 +276,6 @@ void attempt_start(struct attempt *attempt)
 	attempt->parent = NULL;
 	attempt->inward = (struct inward){ hub, 0, &attempt->dial, on_inside, attempt };
 	on_inside(attempt, inward_start(&attempt->inward, &inside, attempt->route));
-}
-
-/* libc tries these by itself and does well without them. A program that needed none of them must not be blamed. */
-static bool is_tried_by_libc(const char *path)
-{
-	static const char *const folders[] = { "/run/nscd/", "/run/systemd/resolve/", "/run/systemd/userdb/" };
-	if (strncmp(path, "/var/run/", strlen("/var/run/")) == 0)
-		path += strlen("/var");
-	for (size_t i = 0; i < COUNT(folders); i++)
-		if (strncmp(path, folders[i], strlen(folders[i])) == 0)
-			return true;
-	return false;
 }
 
 void attempt_start_unix(struct attempt *attempt, const char *path, bool is_foreign)
@@ -268,9 +286,7 @@ void attempt_start_unix(struct attempt *attempt, const char *path, bool is_forei
 	attempt->ruling = is_foreign ? policy_judge_any_path(policy) : policy_judge_path(policy, path);
 	if (is_foreign && !attempt->ruling.rule)
 		attempt->ruling.reason = REASON_FOREIGN_PATH;
-	/* Through them names would be resolved outside, so it takes a rule that spells them out. */
-	const struct rule *rule = attempt->ruling.allowed ? attempt->ruling.rule : NULL;
-	if (is_tried_by_libc(path) && !(rule && is_tried_by_libc(rule->key))) {
+	if (attempt->ruling.reason == REASON_LIBC) {
 		attempt->state = ATTEMPT_DECIDED;
 		attempt->error = ECONNREFUSED;
 		ev_feed_event(attempt->hub->loop, &attempt->finish, EV_TIMER);

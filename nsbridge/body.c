@@ -13,7 +13,7 @@ static enum body_state in_line(uint8_t byte, enum body_state within, enum body_s
 	return byte == '\r' ? at_end : iscntrl(byte) && byte != '\t' ? BODY_INVALID : within;
 }
 
-static enum body_state expect(uint8_t byte, char wanted, enum body_state next)
+static enum body_state expect(uint8_t byte, uint8_t wanted, enum body_state next)
 {
 	return byte == wanted ? next : BODY_INVALID;
 }

@@ -15,6 +15,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -37,6 +38,11 @@ static void on_client(void *owner, const struct message *message, int *fd)
 	client_start(owner, service, &message->caller, fd);
 }
 
+static void on_notice(void *owner, const struct message *message, int *fd)
+{
+	hub_notice(owner, NOTICE_GATE, message->text);
+}
+
 static void on_reported(void *owner, const struct message *message, int *fd)
 {
 	attempt_on_reported(owner, message->id);
@@ -51,7 +57,7 @@ static void on_signal(void *owner, const struct message *message, int *fd)
 	struct hub *hub = owner;
 	int number = message->value;
 	if (hub->draining && (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT))
-		ev_break(hub->loop, EVBREAK_ALL);
+		hub_abandon(hub);
 	sigset_t set;
 	siginfo_t info;
 	sigemptyset(&set);
@@ -81,6 +87,7 @@ static const struct message_rule from_gate[] = {
 	{ MSG_CLIENT, true, on_client },
 	{ MSG_DNS_SOCKET, true, nameserver_on_socket },
 	{ MSG_INSIDE, true, inward_on_answer },
+	{ MSG_NOTICE, false, on_notice },
 	{ MSG_DRAIN, false, on_drain },
 };
 
@@ -99,6 +106,8 @@ static int acquire(struct hub *hub, int launcher, int gate, struct fault *fault)
 	rlim_t room = descriptors.rlim_cur > 2 * DESCRIPTORS_SPARE ? descriptors.rlim_cur - DESCRIPTORS_SPARE
 	                                                           : descriptors.rlim_cur / 2;
 	hub->job_limit = room / 2 < CONNECTIONS_MAX ? room / 2 : CONNECTIONS_MAX;
+	/* A dial to several addresses holds several. Some must stay free for the sockets that the gate sends. */
+	dial_set_ceiling((int)MIN(descriptors.rlim_cur - (descriptors.rlim_cur - room) / 4, INT_MAX));
 	if (!(hub->loop = loop_new()))
 		return fault_set(fault, errno, NULL, "cannot start the bridge's event loop");
 	hub->diag = diag_open(false, fault);
@@ -109,7 +118,7 @@ static int acquire(struct hub *hub, int launcher, int gate, struct fault *fault)
 	if (gethostname(name, sizeof(name)) == 0 && destination_of_host(bytes_of(name), 0, &self))
 		memcpy(hub->hostname, self.host, sizeof(self.host));
 	result = judge_open(&hub->judge, hub->policy, fault);
-	result = result ?: resolver_open(hub->loop, &hub->resolver, fault);
+	result = result ?: resolver_open(hub->loop, hub->policy, &hub->resolver, fault);
 	return result ?: publish_open(hub, fault);
 }
 

@@ -86,7 +86,9 @@ static void on_drain(void *owner)
 {
 	struct client *client = owner;
 	bool has_sent_more = recv(client->peer.fd, &(char){ 0 }, 1, MSG_PEEK) > 0;
-	if (client->phase == CLIENT_WAITING && (!has_sent_more || client->attempt.verdict == VERDICT_DENY))
+	if (client->hub->abandoning)
+		client_free(client, true);
+	else if (client->phase == CLIENT_WAITING && (!has_sent_more || client->attempt.verdict == VERDICT_DENY))
 		client_free(client, false);
 	else
 		client_enter(client, client->phase);

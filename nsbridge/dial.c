@@ -3,6 +3,7 @@
 #include "common/fd.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <netinet/tcp.h>
 
 static const double STAGGER_SECONDS = 0.25;
@@ -12,6 +13,13 @@ static const double DIAL_SECONDS = 120;
 enum {
 	KEEPALIVE_SECONDS = 60
 };
+
+static int ceiling = INT_MAX;
+
+void dial_set_ceiling(int fd)
+{
+	ceiling = fd;
+}
 
 static int end_try(struct dial *dial, ev_io *try)
 {
@@ -77,7 +85,7 @@ static int advance(struct dial *dial)
 			fd_set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 			fd_set_option(fd, SOL_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
 		}
-		int result = fd < 0 ? fd : endpoint_connect(fd, &to);
+		int result = fd < 0 ? fd : fd >= ceiling ? -ENOBUFS : endpoint_connect(fd, &to);
 		if (result == -EINPROGRESS) /* on the loopback it is nearly always over by now */
 			result = outcome(fd);
 		if (result == 0)

@@ -16,6 +16,9 @@ struct dial {
 	void *owner;
 };
 
+/* Makes dials fail with ENOBUFS rather than use a descriptor from this number on, for the whole process. */
+void dial_set_ceiling(int fd);
+
 /*
  * Returns the socket or a negative errno. With -EINPROGRESS, one of those comes later through `done`, unless
  * dial_stop() comes first.

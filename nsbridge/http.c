@@ -158,7 +158,11 @@ bool http_parse_url(struct bytes target, struct http_url *out)
 {
 	struct http_url url;
 	if (!bytes_drop_prefix(&target, "http://") || !target.len || strchr("/?", target.at[0]) ||
-	    !bytes_word(&target, "/?", &url.authority) || !destination_parse(url.authority, HTTP_PORT, &url.to))
+	    !bytes_word(&target, "/?", &url.authority) || bytes_has(url.authority, "#\\"))
+		return false;
+	for (struct bytes user; bytes_until(&url.authority, '@', &user);) /* wget leaves it in; no server is sent it */
+		continue;
+	if (!destination_parse(url.authority, HTTP_PORT, &url.to))
 		return false;
 	url.path = target;
 	*out = url;

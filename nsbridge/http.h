@@ -41,5 +41,5 @@ struct http_url {
 	struct bytes authority, path; /* as written; the path may be empty or start with '?' */
 };
 
-/* Only http://, and with no user name. */
+/* Only http://. A user name is dropped. */
 bool http_parse_url(struct bytes target, struct http_url *out);

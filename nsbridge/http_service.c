@@ -60,8 +60,7 @@ static void start_request(struct http_client *http)
 		http_refuse(client, "400 Bad Request", "", "%s",
 		            bytes_drop_prefix(&target, "https://")
 		                    ? "an https:// URL needs CONNECT; a client that lacks it works under --no-proxy-env"
-		                    : "this is a proxy: it takes CONNECT HOST:PORT, or a whole http:// URL with no "
-		                      "user name");
+		                    : "this is a proxy: it takes CONNECT HOST:PORT, or a whole http:// URL");
 	}
 }
 

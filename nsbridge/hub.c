@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* The signal may be the very one that ended the command, so what can be delivered at once still is. */
+static const double ABANDON_SECONDS = 0.2;
+
 bool hub_is_own_name(const struct hub *hub, const char *name)
 {
 	return strcmp(name, hub->hostname) == 0 && !ruleset_find_name(&hub->policy->allow, name, 1, true);
@@ -55,4 +58,21 @@ void hub_drain(struct hub *hub)
 		job->drain(job->owner);
 	}
 	stop_if_drained(hub);
+}
+
+static void on_abandon(struct ev_loop *loop, ev_timer *timer, int events)
+{
+	struct hub *hub = timer->data;
+	hub->abandoning = true;
+	hub_notice(hub, NOTICE_UNDELIVERED, "stopped waiting, so not all that the command sent was delivered");
+	hub_drain(hub);
+}
+
+void hub_abandon(struct hub *hub)
+{
+	if (ev_is_active(&hub->abandon))
+		return;
+	ev_init(&hub->abandon, on_abandon);
+	hub->abandon.data = hub;
+	timer_restart(hub->loop, &hub->abandon, ABANDON_SECONDS);
 }

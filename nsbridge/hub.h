@@ -16,7 +16,9 @@ enum {
 /* What the user is told of, once a run. */
 enum notice {
 	NOTICE_CONNECTIONS,
+	NOTICE_GATE,
 	NOTICE_NAMES,
+	NOTICE_RECORD,
 	NOTICE_PARENT,
 	NOTICE_UNDELIVERED,
 	NOTICES,
@@ -49,6 +51,8 @@ struct hub {
 	LIST_HEAD(, job) jobs;
 	size_t job_count, job_limit;
 	bool draining;
+	bool abandoning; /* the user will wait no longer: every job ends now, with a reset */
+	ev_timer abandon;
 
 	struct slots unreported; /* denials that wait for their line to be printed */
 	struct slots inward;     /* questions to the gate */
@@ -68,3 +72,5 @@ bool hub_has_room(struct hub *hub);
 void job_start(struct hub *hub, struct job *job, void (*drain)(void *owner), void *owner);
 void job_end(struct hub *hub, struct job *job);
 void hub_drain(struct hub *hub);
+/* Cuts the draining short. */
+void hub_abandon(struct hub *hub);

@@ -67,6 +67,11 @@ struct ruling judge_addresses(const struct judge *judge, const struct ruling *by
 	return denial.allowed || (kept && !chained) ? permit : denial;
 }
 
+static bool is_refused(const struct judge *judge, const struct address *address)
+{
+	return classify(address) == CLASS_REFUSED || is_own(judge, address);
+}
+
 static bool is_denied_by_rule(const struct ruling *ruling)
 {
 	return !ruling->allowed && ruling->rule;
@@ -102,7 +107,7 @@ static bool find_name(const struct judge *judge, const struct destination *to, s
 
 static struct ruling judge_number(const struct judge *judge, struct destination *to, struct address_list *known)
 {
-	bool refused = is_own(judge, &to->address) || classify(&to->address) == CLASS_REFUSED;
+	bool refused = is_refused(judge, &to->address);
 	struct ruling by_number = policy_judge(judge->policy, to, refused), by_name;
 	struct destination name;
 	*known = (struct address_list){ 1, { to->address } };
@@ -143,6 +148,12 @@ struct ruling judge_destination(const struct judge *judge, struct destination *t
 			if (known->count > 1)
 				to->address = (struct address){ 0 };
 			return policy_judge(judge->policy, to, false);
+		}
+		/* As for the machine's own hostname: only a rule for the address can help. */
+		if (!ruling.allowed && is_refused(judge, &known->items[0])) {
+			*to = destination_of_endpoint(&(struct endpoint){ known->items[0], to->port });
+			return to->kind == HOST_ADDRESS ? judge_number(judge, to, known)
+			                                : policy_judge(judge->policy, to, false);
 		}
 	}
 	return ruling.allowed ? judge_addresses(judge, &ruling, to->port, known, chained) : ruling;

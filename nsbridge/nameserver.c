@@ -6,6 +6,7 @@
 #include "nsbridge/naming.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -51,7 +52,7 @@ static void answer(struct inquiry *inquiry, ns_rcode code, const struct address 
 }
 
 /* `real` is NULL for a name that no rule allows. */
-static void answer_with_standin(struct inquiry *inquiry, const struct address_list *real)
+static void answer_with_standin(struct inquiry *inquiry, const struct lookup_result *real)
 {
 	struct hub *hub = inquiry->hub;
 	struct standin *standin = standins_get(&hub->standins, inquiry->naming.name, real != NULL);
@@ -61,8 +62,10 @@ static void answer_with_standin(struct inquiry *inquiry, const struct address_li
 		answer(inquiry, ns_r_servfail, NULL);
 		return;
 	}
-	if (real)
-		standin->real = *real;
+	if (real) {
+		standin->real = real->addresses;
+		snprintf(standin->spelling, sizeof(standin->spelling), "%s", real->error ? "" : real->spelling);
+	}
 	answer(inquiry, ns_r_noerror, &standin->address);
 }
 
@@ -71,7 +74,7 @@ static void on_found(void *owner, const struct lookup_result *result)
 	struct inquiry *inquiry = owner;
 	/* The upstream proxy may know names that this host does not. */
 	if (!result->error || (inquiry->chained && !inquiry->naming.is_expansion))
-		answer_with_standin(inquiry, &result->addresses);
+		answer_with_standin(inquiry, result);
 	else if (inquiry->chained || result->error == ENOENT)
 		answer(inquiry, ns_r_nxdomain, NULL);
 	else
@@ -101,20 +104,33 @@ static void look_up(struct inquiry *inquiry, const struct destination *asked)
 {
 	struct hub *hub = inquiry->hub;
 	uint16_t type = inquiry->query.type;
-	struct address_list listed = { 0 };
+	struct lookup_result listed = { .spelling = asked->host };
 	inquiry->chained = parent_for(&hub->config->settings->parent, asked, false) != NULL;
 	if (is_forwarded(type)) {
 		inquiry->lookup = resolver_ask(hub->resolver, asked->host, type, on_forwarded, inquiry);
-	} else if (hosts_find(&hub->judge.hosts, asked->host, &listed)) {
+	} else if (hosts_find(&hub->judge.hosts, asked->host, &listed.addresses)) {
 		answer_with_standin(inquiry, &listed);
 		return;
 	} else {
-		inquiry->lookup = resolver_find(hub->resolver, asked->host, inquiry->chained, on_found, inquiry);
+		inquiry->lookup = resolver_find(hub->resolver, inquiry->naming.name,
+		                                inquiry->chained ? LOOKUP_OPTIONAL : LOOKUP_ALLOWED, on_found, inquiry);
 	}
 	if (!inquiry->lookup)
 		answer(inquiry, ns_r_servfail, NULL);
 	else if (inquiry->client)
 		client_enter(inquiry->client, CLIENT_WAITING);
+}
+
+/* No connect follows the empty answer to an SRV query, as for a mongodb+srv:// URL, so nothing else would say why. */
+static void answer_unlisted(struct inquiry *inquiry)
+{
+	if (inquiry->query.type == ns_t_srv) {
+		char text[HOST_NAME_SIZE + 64];
+		snprintf(text, sizeof(text), "no rule allows %s, so its SRV records were not looked up",
+		         inquiry->naming.name);
+		hub_notice(inquiry->hub, NOTICE_RECORD, text);
+	}
+	answer_with_standin(inquiry, NULL);
 }
 
 static void consider(struct inquiry *inquiry)
@@ -137,7 +153,7 @@ static void consider(struct inquiry *inquiry)
 		else if (inquiry->naming.action == NAMING_MISSING || query->type == ns_t_ptr)
 			answer(inquiry, ns_r_nxdomain, NULL);
 		else
-			answer_with_standin(inquiry, NULL);
+			answer_unlisted(inquiry);
 	}
 }
 

@@ -3,42 +3,135 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool has_allowed_expansion(const struct policy *policy, const struct resolver_config *config, const char *base)
+static int dots_in(const char *name)
 {
-	for (size_t i = 0; i < config->search_count; i++) {
-		char name[2 * HOST_NAME_SIZE];
-		snprintf(name, sizeof(name), "%s.%s", base, config->search[i]);
-		if (ruleset_find_name(&policy->allow, name, 1, true) && policy_may_resolve(policy, name))
+	int dots = 0;
+	for (; *name; name++)
+		dots += *name == '.';
+	return dots;
+}
+
+/* The name without the search domain at `index`, if it is below that. */
+static bool strip(const struct resolver_config *config, size_t index, const char *name, char out[HOST_NAME_SIZE])
+{
+	if (!name_is_below(name, config->search[index]))
+		return false;
+	snprintf(out, HOST_NAME_SIZE, "%.*s", (int)(strlen(name) - strlen(config->search[index]) - 1), name);
+	return true;
+}
+
+/*
+ * A single label goes through the search list first, as with libc. A name with a dot is asked as it is first, whatever
+ * ndots says, so that a nameserver hears nothing else about a name that exists.
+ */
+bool naming_spell(const struct resolver_config *config, const char *typed, size_t step, char out[HOST_NAME_SIZE])
+{
+	size_t domains = config->search_count;
+	for (size_t i = 0; i < config->search_count; i++)
+		if (name_is_below(typed, config->search[i]))
+			domains = 0;
+	if (step > domains)
+		return false;
+	bool bare_first = dots_in(typed) > 0 || config->ndots == 0;
+	bool bare = step == (bare_first ? 0 : domains);
+	if (snprintf(out, HOST_NAME_SIZE, "%s%s%s", typed, bare ? "" : ".",
+	             bare ? "" : config->search[step - bare_first]) >= HOST_NAME_SIZE)
+		out[0] = '\0';
+	return true;
+}
+
+static const struct rule *any_rule_for(const struct ruleset *set, const char *name)
+{
+	return ruleset_find_name(set, name, 1, true);
+}
+
+static bool is_wholly_denied(const struct policy *policy, const char *name)
+{
+	struct policy open = { .deny = policy->deny, .learning = true };
+	return !policy_may_resolve(&open, name);
+}
+
+bool naming_may_ask(const struct policy *policy, const struct resolver_config *config, const char *typed,
+                    const char *spelling)
+{
+	if (!spelling[0] || is_wholly_denied(policy, typed) || is_wholly_denied(policy, spelling))
+		return false;
+	if (policy_may_resolve(policy, typed))
+		return true;
+	/* Or a wildcard for a search domain would carry every unlisted name to the nameserver. */
+	const struct rule *rule = any_rule_for(&policy->allow, spelling);
+	return rule && (rule->kind == RULE_NAME || dots_in(typed) < config->ndots || dots_in(typed) == 0) &&
+	       policy_may_resolve(policy, spelling);
+}
+
+bool naming_may_ask_any(const struct policy *policy, const struct resolver_config *config, const char *typed)
+{
+	char spelling[HOST_NAME_SIZE];
+	for (size_t step = 0; naming_spell(config, typed, step, spelling); step++)
+		if (naming_may_ask(policy, config, typed, spelling))
 			return true;
-	}
 	return false;
+}
+
+struct ruling naming_judge(const struct policy *policy, const struct resolver_config *config,
+                           const struct destination *typed, const char *spelling)
+{
+	struct ruling as_typed = policy_judge(policy, typed, false), in_full;
+	struct destination full = *typed;
+	if (spelling) {
+		snprintf(full.host, sizeof(full.host), "%s", spelling);
+		in_full = policy_judge(policy, &full, false);
+		bool is_spelled_out = in_full.rule && in_full.rule->kind != RULE_ANY;
+		bool is_open =
+		        !as_typed.rule || (as_typed.allowed && (as_typed.rule->kind == RULE_ANY || !in_full.allowed));
+		return is_spelled_out && is_open ? in_full : as_typed;
+	}
+	/* A single label that was not found may have been passed over for a deny rule. */
+	for (size_t step = 0; dots_in(typed->host) == 0 && naming_spell(config, typed->host, step, full.host); step++) {
+		in_full = policy_judge(policy, &full, false);
+		if (!in_full.allowed && in_full.rule)
+			return in_full;
+	}
+	return as_typed;
 }
 
 struct naming naming_decide(const struct policy *policy, const struct resolver_config *config, const char *asked)
 {
 	struct naming out = { .action = policy_may_resolve(policy, asked) ? NAMING_LOOK_UP : NAMING_UNLISTED };
 	snprintf(out.name, sizeof(out.name), "%s", asked);
-	const char *suffix = search_suffix(config, asked);
-	if (!suffix)
+	/* Search domains may overlap, so the name can have several bases. One that leads somewhere is the one meant. */
+	char base[HOST_NAME_SIZE] = "", candidate[HOST_NAME_SIZE];
+	bool is_first_try = false, leads_on = false, base_is_denied = false;
+	for (size_t i = 0; i < config->search_count; i++) {
+		if (!strip(config, i, asked, candidate))
+			continue;
+		base_is_denied |= is_wholly_denied(policy, candidate);
+		bool leads = naming_may_ask_any(policy, config, candidate);
+		if (base[0] && (leads_on || !leads || is_wholly_denied(policy, base)))
+			continue;
+		memcpy(base, candidate, sizeof(base));
+		leads_on = leads;
+		is_first_try = i == 0 && dots_in(base) < config->ndots;
+	}
+	if (!base[0]) {
+		if (out.action == NAMING_UNLISTED && dots_in(asked) >= config->ndots &&
+		    naming_may_ask_any(policy, config, asked))
+			out.action = NAMING_MISSING;
 		return out;
-	char base[HOST_NAME_SIZE];
-	snprintf(base, sizeof(base), "%.*s", (int)(strlen(asked) - strlen(suffix) - 1), asked);
-	bool base_is_allowed = policy_may_resolve(policy, base);
-	out.is_expansion = name_dots(base) > 0 || config->ndots > 1;
-	/* Under `*` alone, the expansion of a denied name would carry that name to the resolver. */
-	if (out.action == NAMING_LOOK_UP && (base_is_allowed || ruleset_find_name(&policy->allow, asked, 1, true)))
+	}
+	out.is_expansion = dots_in(base) > 0 || config->ndots > 1;
+	/* Under `*` alone, the expansion of a denied name would carry that name to the nameserver. */
+	if (out.action == NAMING_LOOK_UP && (!base_is_denied || any_rule_for(&policy->allow, asked)))
 		return out;
 
-	/* Behind a single label that is allowed, the client may as well have been given the full name. */
-	bool means_base = suffix == config->search[0] && name_dots(base) < config->ndots;
-	if (base_is_allowed && means_base && !out.is_expansion && !ruleset_find_name(&policy->deny, asked, 1, true))
-		out.action = NAMING_LOOK_UP;
-	else if (base_is_allowed ? !ruleset_find_name(&policy->deny, asked, 1, true) || out.is_expansion
-	                         : has_allowed_expansion(policy, config, base))
-		out.action = NAMING_MISSING;
-	else
+	if (!leads_on || (!out.is_expansion && any_rule_for(&policy->deny, asked)))
 		out.action = NAMING_UNLISTED;
-	if (out.action == NAMING_LOOK_UP || (means_base && out.is_expansion))
+	else if (is_first_try && !out.is_expansion && policy_may_resolve(policy, base))
+		out.action = NAMING_LOOK_UP; /* behind a single label, the client may as well have been given the full
+		                                name */
+	else
+		out.action = NAMING_MISSING;
+	if (out.action == NAMING_LOOK_UP || (is_first_try && out.is_expansion))
 		memcpy(out.name, base, sizeof(base));
 	return out;
 }

@@ -1,5 +1,6 @@
 #include "nsbridge/relay.h"
 
+#include "common/diag.h"
 #include "common/fd.h"
 #include "nsbridge/flow.h"
 
@@ -33,8 +34,8 @@ struct relay {
 	struct job job;
 	struct side sides[2];
 	ev_timer closing;
-	ev_tstamp last_progress;
-	int last_unsent;
+	ev_tstamp last_progress, last_look;
+	int last_unsent, last_unread;
 };
 
 static struct side *other(struct relay *relay, const struct side *side)
@@ -64,6 +65,25 @@ static struct side *departed(struct relay *relay)
 	return relay->sides[OUTER].failed ? &relay->sides[OUTER] : NULL;
 }
 
+/* TCP shows that a slow receiver reads only when its window reopens, which can take minutes. A local one can be asked.
+ */
+static void look_for_progress(struct relay *relay, const struct side *survivor, int unsent)
+{
+	ev_tstamp now = ev_now(relay->hub->loop);
+	bool is_first = !ev_is_active(&relay->closing);
+	int unread = relay->last_unread;
+	if (is_first) {
+		relay->last_look = now;
+	} else if (now - relay->last_look > 1) {
+		relay->last_look = now;
+		unread = diag_peer_unread(relay->hub->diag, survivor->fd);
+	}
+	if (is_first || unsent != relay->last_unsent || unread != relay->last_unread)
+		relay->last_progress = now;
+	relay->last_unsent = unsent;
+	relay->last_unread = unread;
+}
+
 /* Returns whether the relay has ended. */
 static bool try_to_close(struct relay *relay, struct side *gone)
 {
@@ -71,9 +91,7 @@ static bool try_to_close(struct relay *relay, struct side *gone)
 	bool draining = relay->hub->draining;
 	int unsent = 0;
 	ioctl(survivor->fd, SIOCOUTQNSD, &unsent);
-	if (!ev_is_active(&relay->closing) || unsent != relay->last_unsent)
-		relay->last_progress = ev_now(relay->hub->loop);
-	relay->last_unsent = unsent;
+	look_for_progress(relay, survivor, unsent);
 
 	/* The kernel delivers what is queued after a close, but not after a reset, nor if the survivor goes on talking.
 	 */
@@ -81,10 +99,10 @@ static bool try_to_close(struct relay *relay, struct side *gone)
 	ioctl(survivor->fd, SIOCINQ, &unread);
 	bool delivered = gone->ended && !(unsent && (gone->failed || survivor->unheard || unread));
 	double patience = survivor->unheard && !draining ? STALL_SECONDS_IF_SENDING : STALL_SECONDS;
-	bool stalled = ev_now(relay->hub->loop) - relay->last_progress > patience;
+	bool stalled = relay->hub->abandoning || ev_now(relay->hub->loop) - relay->last_progress > patience;
 	if (stalled && draining && !delivered)
 		hub_notice(relay->hub, NOTICE_UNDELIVERED,
-		           "a receiver stopped reading, so not all that the command sent was delivered");
+		           "a receiver took nothing for too long, so not all that the command sent was delivered");
 	if (delivered || stalled || survivor->failed || (draining && survivor == &relay->sides[INNER])) {
 		relay_end(relay, gone->failed || !delivered);
 		return true;

@@ -16,9 +16,9 @@ enum {
 };
 
 static const double LOOKUP_SECONDS = 20;
-static const double OTHER_FAMILY_SECONDS = 0.5; /* how long one family's answer waits for the other's */
+static const double OTHER_FAMILY_SECONDS = 0.5; /* how long IPv4 addresses wait for IPv6 ones */
 static const double OPTIONAL_SECONDS = 1;
-static const double SILENCE_SECONDS = 60; /* after an optional lookup has timed out, how long none is tried */
+static const double SILENCE_SECONDS = 60; /* how long none is tried, if no nameserver has ever answered */
 
 struct watched {
 	ev_io io;
@@ -27,11 +27,13 @@ struct watched {
 
 struct resolver {
 	struct ev_loop *loop;
+	const struct policy *policy;
 	ares_channel channel;
 	struct resolver_config config;
 	LIST_HEAD(, watched) sockets;
 	ev_timer timeout;
 	size_t lookups;
+	bool has_answered;
 	ev_tstamp silent_until;
 };
 
@@ -39,8 +41,8 @@ struct lookup {
 	struct resolver *resolver;
 	lookup_done *done; /* NULL once it is cancelled or reported; it lives on until c-ares lets go */
 	void *owner;
-	char name[HOST_NAME_SIZE];
-	bool optional;
+	char name[HOST_NAME_SIZE], spelling[HOST_NAME_SIZE];
+	enum lookup_kind kind;
 	size_t step; /* which spelling of the name is being asked */
 	int queries, error;
 	struct address_list v4, v6;
@@ -48,22 +50,6 @@ struct lookup {
 	size_t reply_length;
 	ev_timer finish;
 };
-
-int name_dots(const char *name)
-{
-	int dots = 0;
-	for (; *name; name++)
-		dots += *name == '.';
-	return dots;
-}
-
-const char *search_suffix(const struct resolver_config *config, const char *name)
-{
-	for (size_t i = 0; i < config->search_count; i++)
-		if (name_is_below(name, config->search[i]))
-			return config->search[i];
-	return NULL;
-}
 
 static void sync_timeout(struct resolver *resolver)
 {
@@ -168,12 +154,13 @@ static int copy_config(struct resolver *resolver)
 	return status;
 }
 
-int resolver_open(struct ev_loop *loop, struct resolver **out, struct fault *fault)
+int resolver_open(struct ev_loop *loop, const struct policy *policy, struct resolver **out, struct fault *fault)
 {
 	struct resolver *resolver = *out = calloc(1, sizeof(*resolver));
 	if (!resolver)
 		return fault_no_memory(fault);
 	resolver->loop = loop;
+	resolver->policy = policy;
 	ev_init(&resolver->timeout, on_timeout);
 	resolver->timeout.data = resolver;
 	struct ares_options options = {
@@ -218,7 +205,8 @@ void lookup_cancel(struct lookup *lookup)
 static void on_finish(struct ev_loop *loop, ev_timer *timer, int events)
 {
 	struct lookup *lookup = timer->data;
-	struct lookup_result result = { .reply = { lookup->reply, lookup->reply_length } };
+	struct lookup_result result = { .spelling = lookup->spelling,
+		                        .reply = { lookup->reply, lookup->reply_length } };
 	for (size_t i = 0; i < JAIL_ADDRESSES_MAX; i++) { /* the families take turns */
 		if (i < lookup->v6.count)
 			address_list_add(&result.addresses, &lookup->v6.items[i]);
@@ -227,7 +215,7 @@ static void on_finish(struct ev_loop *loop, ev_timer *timer, int events)
 	}
 	if (!result.addresses.count && !lookup->reply) {
 		result.error = lookup->queries ? EAGAIN : lookup->error;
-		if (lookup->queries && lookup->optional)
+		if (lookup->queries && lookup->kind == LOOKUP_OPTIONAL)
 			lookup->resolver->silent_until = ev_now(loop) + SILENCE_SECONDS;
 	}
 	lookup->done(lookup->owner, &result);
@@ -237,25 +225,6 @@ static void on_finish(struct ev_loop *loop, ev_timer *timer, int events)
 static void finish_soon(struct lookup *lookup)
 {
 	ev_feed_event(lookup->resolver->loop, &lookup->finish, EV_TIMER);
-}
-
-/*
- * A single label goes through the search list first, as with libc. A name with a dot is asked as it is first, whatever
- * ndots says, so that a nameserver hears nothing else about a name that exists.
- */
-static bool spell(const struct lookup *lookup, char *out, size_t size)
-{
-	const struct resolver_config *config = &lookup->resolver->config;
-	int dots = name_dots(lookup->name);
-	bool searched = dots == 0 || (dots < config->ndots && !search_suffix(config, lookup->name));
-	size_t domains = searched ? config->search_count : 0;
-	if (lookup->step > domains)
-		return false;
-	bool bare_first = dots > 0 || config->ndots == 0;
-	bool bare = lookup->step == (bare_first ? 0 : domains);
-	snprintf(out, size, "%s%s%s", lookup->name, bare ? "" : ".",
-	         bare ? "" : config->search[lookup->step - bare_first]);
-	return true;
 }
 
 static void take_addresses(struct lookup *lookup, const unsigned char *reply, int length)
@@ -278,6 +247,7 @@ static void on_addresses(void *data, int status, int timeouts, unsigned char *re
 {
 	struct lookup *lookup = data;
 	lookup->queries--;
+	lookup->resolver->has_answered |= status != ARES_ETIMEOUT && status != ARES_ECONNREFUSED;
 	if (!lookup->done) {
 		free_if_unused(lookup);
 		return;
@@ -287,9 +257,9 @@ static void on_addresses(void *data, int status, int timeouts, unsigned char *re
 	if (status != ARES_ENOTFOUND && status != ARES_EBADNAME && lookup->error != EAGAIN)
 		lookup->error = status == ARES_SUCCESS || status == ARES_ENODATA ? ENODATA : EAGAIN;
 	bool found = lookup->v4.count || lookup->v6.count;
-	if (found && lookup->queries)
+	if (lookup->v4.count && lookup->queries)
 		timer_restart(lookup->resolver->loop, &lookup->finish, OTHER_FAMILY_SECONDS);
-	else if (found)
+	else if (found && !lookup->queries)
 		finish_soon(lookup);
 	else if (!lookup->queries)
 		ask_next(lookup);
@@ -297,39 +267,41 @@ static void on_addresses(void *data, int status, int timeouts, unsigned char *re
 
 static void ask_next(struct lookup *lookup)
 {
-	char name[2 * HOST_NAME_SIZE];
-	if (!spell(lookup, name, sizeof(name))) {
-		finish_soon(lookup);
-		return;
-	}
-	lookup->step++;
+	const struct resolver *resolver = lookup->resolver;
+	char *name = lookup->spelling;
+	do {
+		if (!naming_spell(&resolver->config, lookup->name, lookup->step++, name)) {
+			finish_soon(lookup);
+			return;
+		}
+	} while (lookup->kind != LOOKUP_TRUSTED &&
+	         !naming_may_ask(resolver->policy, &resolver->config, lookup->name, name));
 	lookup->queries = 2;
 	ares_query(lookup->resolver->channel, name, ns_c_in, ns_t_a, on_addresses, lookup);
 	ares_query(lookup->resolver->channel, name, ns_c_in, ns_t_aaaa, on_addresses, lookup);
 }
 
-static struct lookup *lookup_new(struct resolver *resolver, bool optional, lookup_done *done, void *owner)
+static struct lookup *lookup_new(struct resolver *resolver, enum lookup_kind kind, lookup_done *done, void *owner)
 {
 	struct lookup *lookup = resolver->lookups < LOOKUPS_MAX ? malloc(sizeof(*lookup)) : NULL;
 	if (!lookup)
 		return NULL;
 	resolver->lookups++;
-	*lookup = (struct lookup){
-		.resolver = resolver, .done = done, .owner = owner, .optional = optional, .error = ENOENT
-	};
+	*lookup = (struct lookup){ .resolver = resolver, .done = done, .owner = owner, .kind = kind, .error = ENOENT };
 	ev_init(&lookup->finish, on_finish);
 	lookup->finish.data = lookup;
-	timer_restart(resolver->loop, &lookup->finish, optional ? OPTIONAL_SECONDS : LOOKUP_SECONDS);
+	timer_restart(resolver->loop, &lookup->finish, kind == LOOKUP_OPTIONAL ? OPTIONAL_SECONDS : LOOKUP_SECONDS);
 	return lookup;
 }
 
-struct lookup *resolver_find(struct resolver *resolver, const char *name, bool optional, lookup_done *done, void *owner)
+struct lookup *resolver_find(struct resolver *resolver, const char *name, enum lookup_kind kind, lookup_done *done,
+                             void *owner)
 {
-	struct lookup *lookup = lookup_new(resolver, optional, done, owner);
+	struct lookup *lookup = lookup_new(resolver, kind, done, owner);
 	if (!lookup)
 		return NULL;
 	snprintf(lookup->name, sizeof(lookup->name), "%s", name);
-	if (optional && ev_now(resolver->loop) < resolver->silent_until) {
+	if (kind == LOOKUP_OPTIONAL && !resolver->has_answered && ev_now(resolver->loop) < resolver->silent_until) {
 		lookup->error = EAGAIN;
 		finish_soon(lookup);
 	} else {
@@ -356,7 +328,7 @@ static void on_reply(void *data, int status, int timeouts, unsigned char *reply,
 
 struct lookup *resolver_ask(struct resolver *resolver, const char *name, uint16_t type, lookup_done *done, void *owner)
 {
-	struct lookup *lookup = lookup_new(resolver, false, done, owner);
+	struct lookup *lookup = lookup_new(resolver, LOOKUP_ALLOWED, done, owner);
 	if (lookup) {
 		lookup->queries = 1;
 		ares_query(resolver->channel, name, ns_c_in, type, on_reply, lookup);

@@ -1,7 +1,7 @@
 /* The address that stands for a name inside the jail, so that a connect tells which name it means. */
 #pragma once
 
-#include "common/jailnet.h"
+#include "nsbridge/policy/destination.h"
 
 enum {
 	STANDINS_ALLOWED_MAX = 16384, /* never reused, or a cached address could lead to another host */
@@ -12,6 +12,7 @@ struct standin {
 	struct address address;
 	/* What the name resolved to when it was last asked for, which is what the client would be holding outside. */
 	struct address_list real;
+	char spelling[HOST_NAME_SIZE]; /* under which they were found, or "" */
 	char *name;
 };
 

@@ -23,6 +23,7 @@ static const struct call_rule allowed[] = {
 	ALLOW(accept4),
 	ALLOW(shutdown),
 	ALLOW(getsockname),
+	ALLOW(getpeername),
 	ALLOW(getsockopt),
 	ALLOW(setsockopt),
 	ALLOW(sendto),

@@ -119,6 +119,7 @@ struct call *call_receive(struct calls *calls)
 		               .held = -1 };
 	int result = copy_arguments(call, &notification.data);
 	if (result < 0) {
+		calls->met_unreachable |= result == -EPERM;
 		call_answer(call, result);
 		return NULL;
 	}
@@ -198,7 +199,7 @@ static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
 		return;
 	}
 	/* As after a blocking connect that failed, the socket can be connected again. */
-	connect(call->fd, &(struct sockaddr){ .sa_family = AF_UNSPEC }, sizeof(struct sockaddr));
+	(void)connect(call->fd, &(struct sockaddr){ .sa_family = AF_UNSPEC }, sizeof(struct sockaddr));
 	call_answer(call, -(call->real_error ?: error));
 }
 

@@ -22,6 +22,7 @@ struct calls {
 	ev_timer tick, alarm_off;
 	uint64_t unheard[UNHEARD_KEPT]; /* sockets that were connected for a call which a signal had just ended */
 	size_t unheard_count;
+	bool met_unreachable; /* the kernel kept the gate from a caller */
 };
 
 struct call {

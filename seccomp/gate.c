@@ -123,6 +123,9 @@ static void on_notified(struct ev_loop *loop, ev_io *watcher, int events)
 {
 	struct gate *gate = watcher->data;
 	struct call *call = call_receive(&gate->calls);
+	if (gate->calls.met_unreachable)
+		gate_tell(gate, "a program that may be run but not read cannot connect: make its file readable");
+	gate->calls.met_unreachable = false;
 	if (!call)
 		return;
 	int domain = fd_option(call->fd, SOL_SOCKET, SO_DOMAIN);
@@ -141,6 +144,11 @@ static void on_notified(struct ev_loop *loop, ev_io *watcher, int events)
 		call_pass(call);
 	else
 		route_ip(gate, call, domain);
+}
+
+void gate_tell(struct gate *gate, const char *text)
+{
+	channel_send(&gate->bridge, &(struct message){ .type = MSG_NOTICE, .text = text }, NULL);
 }
 
 int gate_open(struct gate *gate, struct fault *fault)

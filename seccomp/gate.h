@@ -27,6 +27,9 @@ void gate_serve(struct gate *gate, int *listener);
 /* Takes no more calls. Those that it holds stay held. */
 void gate_stop(struct gate *gate);
 
+/* Has the user told why connects fail. Only the first such notice of a run is printed. */
+void gate_tell(struct gate *gate, const char *text);
+
 /* Whether a server inside the jail listens just there. Negative on failure. */
 int gate_listens(struct gate *gate, const struct address *address, uint16_t port);
 

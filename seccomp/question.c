@@ -84,6 +84,7 @@ static void ask(struct gate *gate, struct call *call, struct message *request)
 	request->id = question ? slots_add(&gate->questions, question) : 0;
 	if (!request->id) {
 		free(question);
+		gate_tell(gate, "too many connects are pending; new ones fail until some end");
 		call_answer(call, -ENOBUFS);
 		return;
 	}

@@ -17,3 +17,6 @@ endforeach
 static_library('fuzz',
   'fuzz/dns.c', 'fuzz/fuzz.c', 'fuzz/http.c', 'fuzz/rules.c', 'fuzz/settings.c', 'fuzz/socks.c', 'fuzz/wire.c',
   dependencies: internals)
+
+subdir('bench')
+subdir('e2e/programs')

@@ -24,7 +24,7 @@ static size_t percent_decode(struct bytes text, uint8_t *out)
 static void put_authorization(struct bytes credentials, char *out)
 {
 	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	uint8_t plain[PARENT_CREDENTIALS_MAX + 2] = { 0 };
+	uint8_t plain[PARENT_CREDENTIALS_MAX + 3] = { 0 };
 	size_t length = percent_decode(credentials, plain);
 	if (!bytes_has(credentials, ":"))
 		plain[length++] = ':';
@@ -50,7 +50,7 @@ int parent_parse(struct bytes url, struct parent_proxy *out, struct fault *fault
 	}
 	bytes_drop_suffix(&url, "/");
 	struct destination where;
-	if (credentials.len >= PARENT_CREDENTIALS_MAX)
+	if (credentials.len > PARENT_CREDENTIALS_MAX)
 		return fault_set(fault, 0, NULL, "the proxy's credentials are longer than %d bytes",
 		                 PARENT_CREDENTIALS_MAX);
 	if (!destination_parse(url, DEFAULT_PORT, &where))

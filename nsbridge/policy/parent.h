@@ -10,7 +10,7 @@ enum {
 struct parent_proxy {
 	struct destination at; /* port 0 if there is none */
 	/* A whole Proxy-Authorization line, or "". */
-	char authorization[sizeof("Proxy-Authorization: Basic \r\n") + (PARENT_CREDENTIALS_MAX + 2) / 3 * 4];
+	char authorization[sizeof("Proxy-Authorization: Basic \r\n") + (PARENT_CREDENTIALS_MAX + 3) / 3 * 4];
 };
 
 struct parent {

@@ -128,10 +128,26 @@ static const struct rule *denial_of_everything(const struct policy *policy)
 	return ruleset_find_kind(&policy->deny, RULE_ANY, 0, false); /* only a rule with no ports covers port 0 */
 }
 
+/* libc tries these by itself and does well without them. A program that needed none of them must not be blamed. */
+static bool is_tried_by_libc(const char *path)
+{
+	static const char *const folders[] = { "/run/nscd/", "/run/systemd/resolve/", "/run/systemd/userdb/" };
+	if (strncmp(path, "/var/run/", strlen("/var/run/")) == 0)
+		path += strlen("/var");
+	for (size_t i = 0; i < COUNT(folders); i++)
+		if (strncmp(path, folders[i], strlen(folders[i])) == 0)
+			return true;
+	return false;
+}
+
 struct ruling policy_judge_path(const struct policy *policy, const char *path)
 {
-	return decide(ruleset_find_path(&policy->deny, path) ?: denial_of_everything(policy),
-	              ruleset_find_path(&policy->allow, path), policy->learning);
+	struct ruling ruling = decide(ruleset_find_path(&policy->deny, path) ?: denial_of_everything(policy),
+	                              ruleset_find_path(&policy->allow, path), policy->learning);
+	/* Through them names would be resolved outside, so it takes a rule that spells them out. */
+	if (is_tried_by_libc(path) && !(ruling.allowed && ruling.rule && is_tried_by_libc(ruling.rule->key)))
+		return (struct ruling){ .reason = REASON_LIBC };
+	return ruling;
 }
 
 struct ruling policy_judge_any_path(const struct policy *policy)

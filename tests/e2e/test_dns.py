@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from world.internet import CLUSTER_DNS, DNS, DNS6, OTHER, PRIVATE, WEB
+from world.internet import CLUSTER_DNS, DNS, DNS6, HOST, OTHER, PRIVATE, WEB
 from world.net import attempt, outcome, read_all
 from world.routes import by_connect, fetch_by_all, survey
 from world.talk import pause
@@ -106,6 +106,35 @@ def test_a_service_of_the_cluster_is_found_by_the_search_list(user_jail, origins
     etc("resolv.conf", KUBERNETES)
     assert survey(user_jail, [name], port, allow=[rule]) == {name: PRIVATE}
     assert survey(user_jail, [name], port, allow=["example.test"]) == {name: "denied"}
+
+
+@pytest.mark.parametrize("typed, domain", [("db", "default.svc.cluster.local"), ("db.default", "svc.cluster.local")])
+def test_a_rule_may_spell_a_name_as_typed_or_in_full(user_jail, origins, etc, port, typed, domain):
+    etc("resolv.conf", f"search {domain}\nnameserver {CLUSTER_DNS}\n")
+    for rule in typed, f"{typed}.{domain}":
+        assert survey(user_jail, [typed], port, allow=[rule]) == {typed: PRIVATE}
+    assert survey(user_jail, [typed], port, allow=["example.test"]) == {typed: "denied"}
+
+
+@pytest.mark.parametrize("ports", ["", ":1-65000"])
+def test_a_short_name_does_not_get_past_a_deny_rule_for_the_full_one(user_jail, origins, etc, port, ports):
+    etc("resolv.conf", f"search default.svc.cluster.local\nnameserver {CLUSTER_DNS}\n")
+    deny = ["db.default.svc.cluster.local" + ports]
+    assert survey(user_jail, ["db"], port, allow=["db"], deny=deny) == {"db": "denied"}
+    assert origins[PRIVATE].connections() == 0
+    assert survey(user_jail, ["db"], port, allow=["db"]) == {"db": PRIVATE}
+
+
+def test_an_srv_query_that_no_rule_allows_says_so(user_jail, dns):
+    done = user_jail.run(["dig", "+short", "SRV", "_db._tcp.example.test"])
+    assert done.stdout == "" and "no rule allows _db._tcp.example.test" in done.stderr
+    assert not dns.entries()
+
+
+def test_the_advice_for_the_machines_own_name_works_on_every_route(user_jail, origins, etc, port):
+    etc("hosts", f"127.0.0.1 localhost\n{HOST} world\n")
+    assert f"--allow {HOST}:{port}" in user_jail.run(["curl", f"http://world:{port}/"]).stderr
+    assert survey(user_jail, ["world"], port, allow=[f"{HOST}:{port}"]) == {"world": HOST}
 
 
 def test_a_name_in_etc_hosts_is_judged_by_name(user_jail, origins, etc, port):

@@ -158,3 +158,12 @@ def test_a_file_that_cannot_be_written_stops_the_run(user_jail, folder, name):
 def test_a_file_that_cannot_be_written_at_the_end_fails_the_run(user_jail, folder):
     done = user_jail.start(["rmdir", folder], options=["--learn", folder / "policy.json"]).finish(may_fail=True)
     assert done.status == 125 and "cannot write" in done.stderr
+
+
+@pytest.mark.parametrize("old, key", [({"hooks": {}, "sandbox": {"network": {}}}, "hooks"),
+                                      ({"network": {"parentProxy": {}}}, "parentProxy")])
+def test_a_file_with_other_settings_is_not_replaced(user_jail, policy, old, key):
+    policy.write_text(json.dumps(old))
+    done = user_jail.start(["echo", "ran"], options=["--learn", policy]).finish(may_fail=True)
+    assert (done.status, done.stdout) == (125, "") and key in done.stderr
+    assert json.loads(policy.read_text()) == old

@@ -5,11 +5,12 @@ import os
 import random
 import select
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from world.jail import Watch
+from world.jail import Watch, descendants
 from world.net import dial, exchange, outcome, read_all, reset, wait_until
 from world.talk import pause
 
@@ -148,6 +149,25 @@ def test_a_server_that_never_reads_does_not_keep_jaild_for_ever(connect):
     running.hear()
     wait_until(Watch([running.pid]).all_ended)
     assert running.finish().status == 0
+
+
+def test_a_signal_that_ends_the_wait_resets_what_was_not_delivered(connect):
+    running, peer = connect(send_and_exit)
+    running.hear()
+    wait_until(lambda: "jaild-gate" not in descendants(running.pid).values())
+    running.terminate()
+    assert "not all that the command sent was delivered" in running.finish().stderr
+    assert outcome(read_all, peer) == "ECONNRESET"
+
+
+def test_a_reader_too_slow_to_reopen_its_window_is_waited_for(connect):
+    running, peer = connect(send_and_exit)
+    (_, sent), received = running.hear(), 0
+    for _ in range(26):  # The pace is the point: 13 s of it, against a limit of 10 s without progress.
+        received += len(peer.recv(100))
+        time.sleep(0.5)
+    assert received + len(read_all(peer)) == sent
+    assert running.finish().stderr == ""
 
 
 def test_a_server_that_keeps_its_end_open_does_not_keep_jaild(connect):

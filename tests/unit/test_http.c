@@ -101,7 +101,8 @@ static const struct {
 	{ "/a" },
 	{ "http://" },
 	{ "http:///a.test" },
-	{ "http://a.test@b.test/" },
+	{ "http://a.test@b.test/", "b.test:80", "/" },
+	{ "http://a.test#@b.test/" },
 	{ "http://a.test#.b.test/" },
 	{ "http://a.test\\.b.test/" },
 };

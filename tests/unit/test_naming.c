@@ -23,6 +23,9 @@ static const struct {
 	{ &CLUSTER, "db.prod.svc.local", "", "db.prod.ns.svc.local", NAMING_MISSING },
 	{ &CLUSTER, "db.prod.svc.local", "", "db.prod.svc.local", NAMING_LOOK_UP, "db.prod.svc.local" },
 	{ &OFFICE, "db.lab.test", "", "db.corp.test", NAMING_MISSING },
+	{ &OFFICE, "db.eu.corp.test", "", "db.eu", NAMING_MISSING },
+	{ &OFFICE, "*.corp.test", "", "b.test", NAMING_UNLISTED, "b.test" },
+	{ &CLUSTER, "db.ns", "", "db.ns.svc.local", NAMING_MISSING },
 	/* A denial names what the client was given, and no expansion carries it to a resolver. */
 	{ &CLUSTER, "a.test", "", "b.test.ns.svc.local", NAMING_UNLISTED, "b.test" },
 	{ &CLUSTER, "*", "b.test", "b.test.ns.svc.local", NAMING_UNLISTED, "b.test" },
@@ -44,7 +47,33 @@ START_TEST(a_search_list_neither_hides_an_allowed_name_nor_leaks_another)
 }
 END_TEST
 
+static const struct {
+	const char *allow, *deny, *typed, *spelling;
+	bool is_asked, is_allowed;
+} spellings[] = {
+	{ "db", "", "db", "db.corp.test", true, true },
+	{ "db.corp.test", "", "db", "db.corp.test", true, true },
+	{ "db.corp.test", "", "db", "db", false, false },
+	{ "db.corp.test:443", "", "db", "db.corp.test", true, false },
+	{ "*", "db.corp.test", "db", "db.corp.test", false, false },
+	{ "db", "db.corp.test:80", "db", "db.corp.test", true, false },
+	{ "db.corp.test", "db", "db", "db.corp.test", false, false },
+};
+
+START_TEST(a_rule_holds_for_the_typed_and_the_full_spelling)
+{
+	struct policy policy = policy_of(spellings[_i].allow, spellings[_i].deny);
+	struct destination typed;
+	ck_assert(destination_of_host(bytes_of(spellings[_i].typed), 80, &typed));
+	ck_assert_int_eq(naming_may_ask(&policy, &OFFICE, typed.host, spellings[_i].spelling), spellings[_i].is_asked);
+	ck_assert_int_eq(naming_judge(&policy, &OFFICE, &typed, spellings[_i].spelling).allowed,
+	                 spellings[_i].is_allowed);
+	policy_free(&policy);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, a_search_list_neither_hides_an_allowed_name_nor_leaks_another, 0, COUNT(questions));
+	tcase_add_loop_test(tests, a_rule_holds_for_the_typed_and_the_full_spelling, 0, COUNT(spellings));
 }
