@@ -42,8 +42,8 @@ dialled. Short or hexadecimal IPv4, and IPv4 wrapped in IPv6 (mapped, NAT64,
 # NAMES
 
 A name is resolved outside the jail, from /etc/hosts and by the nameservers of
-/etc/resolv.conf, and only if a rule allows it. Both files are read once, at the
-start. Other sources of names, such as mDNS, are not used. Each address that a
+/etc/resolv.conf, and only if a rule allows it. Both files, and LOCALDOMAIN and
+RES_OPTIONS, are read once, at the start. Other sources of names, such as mDNS, are not used. Each address that a
 name yields is judged in turn:
 
 |[ *Address*
@@ -78,6 +78,8 @@ the caller's.
   with EACCES unless *unix:\** is allowed and no unix socket is denied.
 - The same holds for a socket of the host that a nested sandbox has mounted at
   another path.
+- Inside a nested sandbox, an absolute link that a relative path leads through
+  is followed from the jail's root, not the sandbox's.
 - The host's abstract sockets are out of reach.
 
 # SETTINGS FILES

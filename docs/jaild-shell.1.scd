@@ -50,7 +50,8 @@ shell: /usr/bin/jaild-shell {0}
 	plain lines on stderr.
 
 *GITHUB_ENV*
-	If the step sets JAILD\_\*, LD\_\*, GCONV_PATH or \*\_proxy in this file,
+	If the step sets JAILD\_\*, LD\_\*, GCONV_PATH, LOCALDOMAIN, RES_OPTIONS,
+	HOME or \*\_proxy in this file,
 	the file is emptied and the step fails.
 
 # EXIT STATUS

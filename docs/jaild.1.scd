@@ -59,7 +59,7 @@ repeated, and all merge. *jaild-policy*(5) describes rules and settings files.
 	Let the host reach a server inside, in whichever address family that
 	listens. The port is on the host's loopback unless an address is given;
 	write IPv6 in brackets. The server sees each client as local. While nothing
-	listens inside, clients are reset.
+	listens inside, clients are reset, and from inside the port is down.
 
 *--on-deny* report|fail|kill
 	*report*, the default, only prints the line. *fail* also exits 123 once the
@@ -75,7 +75,7 @@ repeated, and all merge. *jaild-policy*(5) describes rules and settings files.
 	given and one for each destination that needed it, also if the command
 	fails or is interrupted. A name that did not resolve is not learned, since
 	no port was dialled, and nor is *unix:\**. A file that holds other settings than
-	rules is not replaced.
+	rules is not replaced. With /dev/null, nothing is written.
 
 *-q*, *--quiet*
 	Print no denial lines.
@@ -100,7 +100,7 @@ repeated, and all merge. *jaild-policy*(5) describes rules and settings files.
 *--direct*
 	After an allowed connect to localhost, give the caller the host's socket
 	itself, so that no byte is relayed. Flags and common socket options carry
-	over. The socket cannot be connected again or made to listen. The trade: an
+	over. The socket cannot be made to listen, and connecting it again gives EISCONN. The trade: an
 	epoll registration or a *dup*(2) made before the connect is left on the old
 	socket, so nginx as a client hangs; and through a socket of the host's, the
 	jail can list the host's interfaces. A socket that was bound first, and a
@@ -154,14 +154,17 @@ Allowing a port does not occupy it inside, but connecting to it does, for any
 host: a server inside then needs SO_REUSEADDR to bind that port number, and
 cannot bind it on all addresses while such a connect is pending.
 
-UDP and ping work on the jail's loopback, and fail at once anywhere else.
+UDP and ping work on the jail's loopback, and fail at once anywhere else. Where
+/proc/sys is read-only, as in containers, ping does not work and only root can
+bind ports below 1024.
 
 # INSIDE THE JAIL
 
 The command keeps its ids, folder, terminal, signal state, limits and
 descriptors, except that inherited sockets above descriptor 2 are closed. Setuid
 programs gain nothing. Root keeps what *su*, *chown* and *apt* need, and has no
-say over the network. For an ordinary user, files of other users show as owned
+capability over the network or for mounts, so its bubblewrap needs
+*--unshare-user*. For an ordinary user, files of other users show as owned
 by nobody.
 
 When the command ends, what it left running is killed, and jaild waits until
@@ -182,7 +185,8 @@ connections that are left.
 jaild answers DNS at the addresses in /etc/resolv.conf. Each name gets an IPv4
 stand-in, which reaches the host over either family. A name that no rule allows
 gets one too, with no query sent anywhere, so that its connect can be denied by
-name and port. Records such as SRV and TXT are passed on for allowed names.
+name and port. Records such as SRV and TXT are passed on for allowed names. For
+other names they are empty, with no denial, since programs try them unasked.
 
 # ENVIRONMENT
 

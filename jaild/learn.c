@@ -66,10 +66,17 @@ static int check_old_file(const struct learn *learn, struct fault *fault)
 	return result;
 }
 
+static bool is_discarded(const struct learn *learn)
+{
+	return strcmp(learn->path, "/dev/null") == 0;
+}
+
 int learn_open(struct learn *learn, const char *path, const struct settings *settings, struct fault *fault)
 {
 	*learn = (struct learn){ .path = path, .settings = settings };
 	char draft[DRAFT_PATH_MAX];
+	if (is_discarded(learn))
+		return 0;
 	if (!realpath(path, learn->target))
 		snprintf(learn->target, sizeof(learn->target), "%s", path);
 	AUTO_CLOSE int fd = open_draft(learn->target, draft);
@@ -172,6 +179,8 @@ static int save(const char *path, const json_t *root)
 
 int learn_write(struct learn *learn, struct fault *fault)
 {
+	if (is_discarded(learn))
+		return 0;
 	json_t *root = json_pack("{s:{s:[]}}", "network", "allowedDomains"),
 	       *network = json_object_get(root, "network");
 	int result = put_rules(network, &learn->allow, false) ||

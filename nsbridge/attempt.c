@@ -184,7 +184,9 @@ static void on_found(void *owner, const struct lookup_result *result)
 static void start_localhost(struct attempt *attempt)
 {
 	const struct destination *to = &attempt->destination;
-	if (!attempt->ruling.allowed && reads_as_down(attempt)) {
+	/* The bridge's own listener is no service of the host's: it would accept for a server that is not there yet. */
+	bool is_published = publications_hold(&attempt->hub->config->settings->publications, to->port);
+	if (is_published || (!attempt->ruling.allowed && reads_as_down(attempt))) {
 		attempt->ruling = (struct ruling){ .reason = REASON_NO_RULE };
 		conclude(attempt, VERDICT_DOWN, ECONNREFUSED);
 	} else {

@@ -121,18 +121,6 @@ static void look_up(struct inquiry *inquiry, const struct destination *asked)
 		client_enter(inquiry->client, CLIENT_WAITING);
 }
 
-/* No connect follows the empty answer to an SRV query, as for a mongodb+srv:// URL, so nothing else would say why. */
-static void answer_unlisted(struct inquiry *inquiry)
-{
-	if (inquiry->query.type == ns_t_srv) {
-		char text[HOST_NAME_SIZE + 64];
-		snprintf(text, sizeof(text), "no rule allows %s, so its SRV records were not looked up",
-		         inquiry->naming.name);
-		hub_notice(inquiry->hub, NOTICE_RECORD, text);
-	}
-	answer_with_standin(inquiry, NULL);
-}
-
 static void consider(struct inquiry *inquiry)
 {
 	struct hub *hub = inquiry->hub;
@@ -153,7 +141,7 @@ static void consider(struct inquiry *inquiry)
 		else if (inquiry->naming.action == NAMING_MISSING || query->type == ns_t_ptr)
 			answer(inquiry, ns_r_nxdomain, NULL);
 		else
-			answer_unlisted(inquiry);
+			answer_with_standin(inquiry, NULL);
 	}
 }
 

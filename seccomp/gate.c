@@ -39,9 +39,9 @@ static void refuse_outside_socket(struct call *call, int domain)
 {
 	union socket_address peer;
 	bool connected = getpeername(call->fd, &peer.any, &(socklen_t){ sizeof(peer) }) == 0;
-	bool is_repeat = connected && call->to.any.sa_family == domain &&
-	                 fd_option(call->fd, SOL_SOCKET, SO_TYPE) == SOCK_STREAM;
-	call_answer(call, is_repeat ? -EISCONN : -EACCES);
+	bool is_repeat = call->to.any.sa_family == domain && fd_option(call->fd, SOL_SOCKET, SO_TYPE) == SOCK_STREAM;
+	int error = !is_repeat ? 0 : connected ? EISCONN : fd_option(call->fd, SOL_SOCKET, SO_ERROR);
+	call_answer(call, error > 0 ? -error : -EACCES);
 }
 
 int gate_listens(struct gate *gate, const struct address *address, uint16_t port)

@@ -3,9 +3,9 @@
 #include "common/fd.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,12 +26,15 @@ int program_add(scmp_filter_ctx filter, const struct call_rule *rules, size_t co
 /* Not seccomp_load(): libseccomp 2.5 cannot set every flag. */
 int program_load(scmp_filter_ctx filter, unsigned flags, unsigned optional)
 {
-	AUTO_CLOSE int file = memfd_create("filter", MFD_CLOEXEC);
-	int result = file < 0 ? -errno : seccomp_export_bpf(filter, file);
+	int ends[2];
+	if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) < 0)
+		return -errno;
+	AUTO_CLOSE int from = ends[0], to = ends[1];
+	int result = seccomp_export_bpf(filter, to);
 	if (result < 0)
 		return result;
 	struct sock_filter code[BPF_MAXINSNS];
-	ssize_t size = pread(file, code, sizeof(code), 0);
+	ssize_t size = read(from, code, sizeof(code));
 	if (size < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return -errno;
 	struct sock_fprog program = { .len = (unsigned short)((size_t)size / sizeof(*code)), .filter = code };

@@ -62,27 +62,31 @@ static bool is_own_root(int root)
 }
 
 /* Programs get round the length limit of a socket's path through /proc/self, which here would mean the gate. */
-static struct origin origin_of(pid_t thread, const char *path)
+static bool starts_at_self(const struct call *call, const char *path, struct origin *out)
 {
-	static const struct {
-		const char *prefix, *name;
-	} selves[] = {
-		{ "/proc/self/fd/", "fd/" },
-		{ "/proc/thread-self/fd/", "fd/" },
-		{ "/dev/fd/", "fd/" },
-		{ "/proc/self/", "" },
-	};
-	for (size_t i = 0; i < COUNT(selves); i++) {
-		size_t length = strlen(selves[i].prefix);
-		if (strncmp(path, selves[i].prefix, length) != 0)
-			continue;
-		struct bytes link = { (const uint8_t *)path + length, strcspn(path + length, "/") };
-		const char *rest = path + length + link.len;
-		return (struct origin){ open_in_proc(thread, selves[i].name, link), rest + strspn(rest, "/"), 0 };
-	}
+	char by_number[32];
+	snprintf(by_number, sizeof(by_number), "/proc/%d/", call->who.pid);
+	struct bytes rest = bytes_of(path), link;
+	bool is_fd = bytes_drop_prefix(&rest, "/dev/fd/");
+	if (!is_fd && !bytes_drop_prefix(&rest, "/proc/self/") && !bytes_drop_prefix(&rest, "/proc/thread-self/") &&
+	    !bytes_drop_prefix(&rest, by_number))
+		return false;
+	is_fd = is_fd || bytes_drop_prefix(&rest, "fd/");
+	if (!bytes_word(&rest, "/", &link))
+		return false;
+	const char *tail = (const char *)rest.at;
+	*out = (struct origin){ open_in_proc(call->thread, is_fd ? "fd/" : "", link), tail + strspn(tail, "/"), 0 };
+	return true;
+}
+
+static struct origin origin_of(const struct call *call, const char *path)
+{
+	struct origin origin;
+	if (starts_at_self(call, path, &origin))
+		return origin;
 	if (path[0] != '/')
-		return (struct origin){ open_in_proc(thread, "cwd", bytes_of("")), path, 0 };
-	int root = open_in_proc(thread, "root", bytes_of(""));
+		return (struct origin){ open_in_proc(call->thread, "cwd", bytes_of("")), path, 0 };
+	int root = open_in_proc(call->thread, "root", bytes_of(""));
 	return (struct origin){ root, path, root < 0 || is_own_root(root) ? 0 : RESOLVE_IN_ROOT };
 }
 
@@ -116,7 +120,7 @@ static int pin(struct call *call)
 	if (call->to_length > sizeof(call->to.path))
 		return -EINVAL;
 	memcpy(path, call->to.path.sun_path, call->to_length - PATH_OFFSET);
-	struct origin origin = origin_of(call->thread, path);
+	struct origin origin = origin_of(call, path);
 	if (origin.fd < 0)
 		return -errno;
 	struct guise guise;

@@ -3,6 +3,7 @@
 #include "common/diag.h"
 #include "common/fd.h"
 #include "common/process.h"
+#include "common/util.h"
 
 #include <errno.h>
 #include <linux/sockios.h>
@@ -19,11 +20,15 @@ enum {
 	SEARCHES_KEPT = 32
 };
 
+/* A search can miss a socket that is passing from one process to another, so a "no" does not last. */
+static const double NO_SECONDS = 0.1;
+
 /* A search is slow, so its result is kept. A "yes" is only a hint of where to look, and is proved again each time. */
 struct search {
 	struct stat file;
 	pid_t process; /* which holds the socket; 0 if none does */
 	int fd;
+	double time;
 };
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -62,6 +67,18 @@ static bool visit(int fd, int folder, const char *name, void *context)
 	return false;
 }
 
+/* An ordinary user cannot list the descriptors of a process that is not dumpable, such as ssh-agent, but can take them.
+ */
+static void try_each_number(struct search *search)
+{
+	AUTO_FREE char *status = NULL;
+	if (process_status(search->process, &status) < 0)
+		return;
+	search->fd = (int)strtol(process_status_field(status, "FDSize"), NULL, 10) - 1;
+	while (search->fd >= 0 && !holds(search))
+		search->fd--;
+}
+
 static bool run(struct search *search)
 {
 	struct process_list jail;
@@ -69,11 +86,13 @@ static bool run(struct search *search)
 		return false;
 	for (size_t i = 0; i < jail.count && search->fd < 0; i++) {
 		search->process = jail.pids[i];
-		fd_each(search->process, visit, search);
+		if (fd_each(search->process, visit, search) == -EACCES)
+			try_each_number(search);
 	}
 	free(jail.pids);
 	if (search->fd < 0)
 		search->process = 0;
+	search->time = ev_time();
 	return true;
 }
 
@@ -86,9 +105,9 @@ bool unix_owner_is_jail(int diag, const struct stat *file)
 	struct search *kept = &searches[file->st_ino % SEARCHES_KEPT];
 	if (is_same_file(&kept->file, file) &&
 	    memcmp(&kept->file.st_ctim, &file->st_ctim, sizeof(file->st_ctim)) == 0) {
-		if (!kept->process)
+		if (!kept->process && ev_time() - kept->time < NO_SECONDS)
 			return false;
-		if (holds(kept))
+		if (kept->process && holds(kept))
 			return true;
 	}
 	struct search search = { .file = *file, .fd = -1 };

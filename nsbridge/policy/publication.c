@@ -39,3 +39,11 @@ int publications_add(struct publications *list, struct bytes text, struct fault 
 	list->items[list->count++] = new;
 	return 0;
 }
+
+bool publications_hold(const struct publications *list, uint16_t port)
+{
+	for (const struct publication *item = list->items; item < list->items + list->count; item++)
+		if (item->host.port == port && address_is_localhost(&item->host.address))
+			return true;
+	return false;
+}

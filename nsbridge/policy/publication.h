@@ -20,5 +20,8 @@ struct publications {
 	struct publication items[PUBLICATIONS_MAX];
 };
 
+/* Whether a connect to that port of the host's localhost would come back into the jail. */
+bool publications_hold(const struct publications *list, uint16_t port);
+
 /* [ADDR:]HOST_PORT[:JAIL_PORT]. A repeat changes nothing. */
 int publications_add(struct publications *list, struct bytes text, struct fault *fault);

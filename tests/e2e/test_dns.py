@@ -125,12 +125,6 @@ def test_a_short_name_does_not_get_past_a_deny_rule_for_the_full_one(user_jail, 
     assert survey(user_jail, ["db"], port, allow=["db"]) == {"db": PRIVATE}
 
 
-def test_an_srv_query_that_no_rule_allows_says_so(user_jail, dns):
-    done = user_jail.run(["dig", "+short", "SRV", "_db._tcp.example.test"])
-    assert done.stdout == "" and "no rule allows _db._tcp.example.test" in done.stderr
-    assert not dns.entries()
-
-
 def test_the_advice_for_the_machines_own_name_works_on_every_route(user_jail, origins, etc, port):
     etc("hosts", f"127.0.0.1 localhost\n{HOST} world\n")
     assert f"--allow {HOST}:{port}" in user_jail.run(["curl", f"http://world:{port}/"]).stderr

@@ -47,3 +47,7 @@ def test_each_spelling_of_localhost_allows_and_denies(user_jail, echo, host):
     assert user_jail.run(command, options=["-a", rule]).status == 0
     assert user_jail.run(command, options=["-d", rule, "--allow=::1"]).status == 1
     assert echo.connections() == 1
+
+
+def test_a_limit_on_file_size_does_not_stop_a_jail(user_jail):
+    assert user_jail.run(["echo", "ran"], prefix=["prlimit", "--fsize=0"]) == (0, "ran\n", "")

@@ -133,3 +133,15 @@ def test_a_last_reply_arrives_whole_and_the_port_is_then_free(jail, port):
             assert read_all(client) == b"0123456789" * 100_000
         assert running.finish().status == 0
         assert attempt(port) == "ECONNREFUSED"
+
+
+@pytest.mark.parametrize("address", ["", "0.0.0.0:"])
+@pytest.mark.parametrize("allow", [[], ["localhost"]])
+def test_from_inside_a_published_port_is_down_until_the_server_is_there(user_jail, port, address, allow):
+    def inside(port):
+        before = attempt(port)
+        with listen(port):
+            return before, attempt(port)
+
+    options = ["--publish", f"{address}{port}", "--on-deny", "kill"]
+    assert user_jail.call(inside, port, allow=allow, options=options) == ("ECONNREFUSED", "ok")

@@ -229,3 +229,8 @@ def test_a_datagram_socket_needs_the_rule_for_all(jail, folder, host):
     assert not is_readable(server)
     assert jail.call(inside, allow=["unix:*"], cwd=folder) == ["ok"] * 4
     assert server.recv(9) == b"x"
+
+
+def test_the_jails_own_ssh_agent_works_in_a_nested_namespace(user_jail, folder):
+    done = user_jail.run([*BWRAP, "sh", "-c", f"eval $(ssh-agent -sa {folder}/agent); ssh-add -l"])
+    assert "no identities" in done.stdout and done.stderr == ""

@@ -13,6 +13,7 @@ from world.remote import python
 
 Result = namedtuple("Result", "status stdout stderr")
 FAILED = 125
+COMMON_OPTIONS = []  # Given to every jail.
 
 
 def assert_no_sanitizer_report(text):
@@ -26,7 +27,7 @@ def command_line(command, *args, allow=(), deny=(), options=()):
     elif isinstance(command, str):
         command = ["bash", "-c", command, "bash", *args]
     rules = [word for flag, given in (("--allow", allow), ("--deny", deny)) for rule in given for word in (flag, rule)]
-    return [JAILD, "run", *rules, *options, "--", *map(str, command)]
+    return [JAILD, "run", *rules, *COMMON_OPTIONS, *options, "--", *map(str, command)]
 
 
 def descendants(pid):

@@ -1,0 +1,92 @@
+"""--direct hands over the host's socket. `./dev test` also runs the fidelity and confinement tests with it."""
+import ctypes
+import fcntl
+import os
+import socket
+import struct
+
+import pytest
+
+from world.net import attempt, dial, exchange, is_readable, outcome, reset, tcp_socket, unused_port
+from world.talk import pause
+
+DIRECT = ["--direct"]
+SO_NETNS_COOKIE = 71
+
+
+def is_from_outside(sock):
+    return len({each.getsockopt(socket.SOL_SOCKET, SO_NETNS_COOKIE, 8) for each in (sock, tcp_socket())}) == 2
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
+def test_the_caller_gets_the_hosts_socket_and_only_when_asked_and_allowed(jail, serve, host):
+    def inside(host, port, denied):
+        sock = dial(port, host)
+        return is_from_outside(sock), exchange(sock, "hello"), attempt(denied, host)
+
+    echo, other = serve(host), serve(host)
+    for options in DIRECT, []:
+        seen = jail.call(inside, host, echo.port, other.port, allow=[echo.rule], options=options)
+        assert seen == (bool(options), "hello", "EACCES")
+    assert other.connections() == 0
+
+
+@pytest.mark.parametrize("blocking, inheritable", [(True, True), (False, False)])
+def test_flags_and_options_carry_over(user_jail, echo, blocking, inheritable):
+    def inside(port, blocking, inheritable):
+        wanted = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1), (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
+                  (socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 77), (socket.SOL_SOCKET, socket.SO_SNDBUF, 30000),
+                  (socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 3)),
+                  (socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 9, 0))]
+        sock = socket.socket()
+        sock.setblocking(blocking)
+        os.set_inheritable(sock.fileno(), inheritable)
+        for option in wanted:
+            sock.setsockopt(*option)
+
+        def state():
+            flags = [fcntl.fcntl(sock, command) for command in (fcntl.F_GETFL, fcntl.F_GETFD)]
+            return flags, [sock.getsockopt(level, name, 16) for level, name, _ in wanted]
+
+        before = state()
+        sock.connect_ex(("127.0.0.1", port))
+        return is_from_outside(sock), before, state()
+
+    swapped, before, after = user_jail.call(inside, echo.port, blocking, inheritable, allow=[echo.rule], options=DIRECT)
+    assert swapped and before == after
+
+
+def test_a_socket_that_was_bound_first_is_relayed(user_jail, echo):
+    def inside(port, source):
+        sock = tcp_socket()
+        sock.bind(("127.0.0.1", source))
+        sock.connect(("127.0.0.1", port))
+        return is_from_outside(sock), sock.getsockname()[1], exchange(sock, "hello")
+
+    source = unused_port()
+    assert user_jail.call(inside, echo.port, source, allow=[echo.rule], options=DIRECT) == (False, source, "hello")
+
+
+@pytest.mark.parametrize("ended", [False, True])
+def test_a_direct_socket_can_never_be_aimed_elsewhere_or_listen(jail, listener, port, echo, keep, ended):
+    def inside(port, other, ended):
+        sock = dial(port)
+        pause(is_from_outside(sock))
+        if ended:
+            outcome(sock.recv, 1)
+        disconnected = ctypes.CDLL(None).connect(sock.fileno(), bytes(16), 16) == 0
+        outcome(sock.shutdown, socket.SHUT_RDWR)
+        there = ("127.0.0.1", other)
+        return disconnected, [outcome(sock.connect, there), outcome(sock.sendto, b"x", socket.MSG_FASTOPEN, there),
+                              outcome(sock.listen)]
+
+    running = jail.start(inside, port, echo.port, ended, allow=[f"localhost:{port}"], options=DIRECT)
+    peer = keep(listener.accept()[0])
+    assert running.hear() is True
+    if ended:
+        reset(peer)
+    running.resume()
+    disconnected, (connect, send, listen) = running.result()
+    assert not disconnected and connect in ("EISCONN", "EACCES") and send in ("ENOTSUP", "EOPNOTSUPP")
+    assert listen == "EINVAL"
+    assert echo.connections() == 0 and not is_readable(listener)
