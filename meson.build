@@ -24,12 +24,12 @@ if get_option('optimization') not in ['0', 'plain'] and get_option('b_sanitize')
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
+archives = static or (get_option('archives') and cc.find_library('ev', static: true, required: false).found())
 libraries = [
-  cc.find_library('ev', has_headers: 'ev.h', static: static),
-  dependency('jansson', static: static),
-  dependency('libcares', static: static),
-  dependency('libnl-3.0', static: static, include_type: 'system'),
-  dependency('libseccomp', version: '>= 2.5', static: static),
+  cc.find_library('ev', has_headers: 'ev.h', static: archives),
+  dependency('jansson', static: archives),
+  dependency('libcares', static: archives),
+  dependency('libnl-3.0', static: archives, include_type: 'system'),
   dependency('threads'),
 ]
 
@@ -89,16 +89,14 @@ bridge_sources = files(
 )
 
 gate_sources = files(
-  'seccomp/bridge_filter.c',
   'seccomp/call.c',
   'seccomp/caller.c',
-  'seccomp/command_filter.c',
+  'seccomp/confine.c',
   'seccomp/direct.c',
   'seccomp/door.c',
   'seccomp/errands.c',
   'seccomp/gate.c',
   'seccomp/guise.c',
-  'seccomp/program.c',
   'seccomp/question.c',
   'seccomp/unix_call.c',
   'seccomp/unix_owner.c',
@@ -130,7 +128,12 @@ launcher_sources = files(
 )
 
 root = include_directories('.')
-parts = static_library('parts', common_sources, policy_sources, bridge_sources, gate_sources, launcher_sources,
+filter_compiler = executable('compile-filters',
+  'seccomp/filters/bridge.c', 'seccomp/filters/command.c', 'seccomp/filters/compile.c', 'seccomp/filters/table.c',
+  dependencies: dependency('libseccomp', version: '>= 2.5'))
+filter_code = custom_target('filter_code', output: 'filter_code.c', command: filter_compiler, capture: true)
+
+parts = static_library('parts', filter_code, common_sources, policy_sources, bridge_sources, gate_sources, launcher_sources,
   dependencies: libraries)
 internals = declare_dependency(link_with: parts, dependencies: libraries, include_directories: root)
 

@@ -5,9 +5,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 void fd_close(int *fd)
@@ -64,24 +66,16 @@ bool fd_is_listed(int fd, const int *list, size_t count)
 	return false;
 }
 
-struct kept {
-	const int *list;
-	size_t count;
-};
-
-static bool close_unless_kept(int fd, int folder, const char *name, void *context)
-{
-	const struct kept *kept = context;
-	if (fd > STDERR_FILENO && !fd_is_listed(fd, kept->list, kept->count))
-		close(fd);
-	return false;
-}
-
 int fd_close_others(const int *keep, size_t count)
 {
-	int result = fd_each(0, close_unless_kept, &(struct kept){ keep, count });
-	if (result < 0)
-		return result;
+	for (unsigned first = STDERR_FILENO + 1, next = 0; next != UINT_MAX; first = next + 1) {
+		next = UINT_MAX;
+		for (size_t i = 0; i < count; i++)
+			if ((unsigned)keep[i] >= first && (unsigned)keep[i] < next)
+				next = (unsigned)keep[i];
+		if (next > first && syscall(SYS_close_range, first, next - 1, 0) < 0)
+			return -errno;
+	}
 	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (!fd_is_listed(fd, keep, count) && (null < 0 || dup3(null, fd, O_CLOEXEC) < 0))

@@ -7,7 +7,7 @@
 #include "jaild/say.h"
 #include "jaild/status.h"
 #include "seccomp/caller.h"
-#include "seccomp/command_filter.h"
+#include "seccomp/confine.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -56,7 +56,7 @@ static int confine(const struct options *options, const struct heritage *heritag
 		return fault_set(fault, -result, NULL, "cannot close inherited sockets");
 	if ((result = drop_capabilities(heritage)) < 0)
 		return fault_set(fault, -result, NULL, "cannot drop capabilities");
-	AUTO_CLOSE int listener = command_filter_load(policy_judge_any_path(&options->settings.policy).allowed);
+	AUTO_CLOSE int listener = confine_command(policy_judge_any_path(&options->settings.policy).allowed);
 	if (listener < 0)
 		return diagnose(fault, STEP_FILTER, -listener);
 	if ((result = environment_prepare(options, fault)) < 0) /* only now, as the diagnosis looks at JAILD */

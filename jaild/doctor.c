@@ -3,7 +3,7 @@
 #include "jaild/commands.h"
 #include "jaild/launcher.h"
 #include "jaild/say.h"
-#include "seccomp/command_filter.h"
+#include "seccomp/confine.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -47,9 +47,8 @@ static void describe(void)
 	printf("user:         %u%s\n", geteuid(), geteuid() == 0 ? " (root)" : "");
 	printf("IPv6:         %s\n", endpoint_bind(v6, &(struct endpoint){ LOOPBACK_V6, 0 }) == 0 ? "yes" : "no");
 	printf("descriptors:  %ju, two for each connection\n", (uintmax_t)descriptors.rlim_max);
-	printf("signals:      %s\n", command_filter_holds_calls()
-	                                     ? "seldom interrupt a connect"
-	                                     : "can interrupt a connect (less so from Linux 5.19)");
+	printf("signals:      %s\n", confine_holds_calls() ? "seldom interrupt a connect"
+	                                                   : "can interrupt a connect (less so from Linux 5.19)");
 	fflush(stdout);
 }
 

@@ -14,7 +14,7 @@
 #include "jaild/sweep.h"
 #include "jaild/userns.h"
 #include "nsbridge/bridge.h"
-#include "seccomp/bridge_filter.h"
+#include "seccomp/confine.h"
 
 #include <errno.h>
 #include <string.h>
@@ -184,7 +184,7 @@ static int fork_bridge(const struct options *options, int launcher, int gate)
 		.kill_on_denial = options->on_deny == ON_DENY_KILL,
 		.report_all = options->log || options->learn,
 		.direct = options->direct,
-		.confine = bridge_filter_load,
+		.confine = confine_bridge,
 	};
 	_exit(bridge_main(&config, launcher, gate));
 }

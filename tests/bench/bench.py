@@ -98,7 +98,8 @@ def memory(idle):
 
 
 MEASURES = {
-    "start and exit, ms": (start_and_exit, ["no jail", "jaild", "bubblewrap", "pasta", "sandbox-runtime"]),
+    "start and exit, ms": (start_and_exit,
+                           ["no jail", "jaild", "jaild, static", "bubblewrap", "pasta", "sandbox-runtime"]),
     "round trips/s": (load("round-trips"), RELAYS),
     "new connections/s": (load("connections"), [*RELAYS, "jaild, 10,000 rules"]),
     "new connections/s, 8,000 idle": (load("connections", idle=IDLE), ["no jail", "jaild"]),
@@ -118,6 +119,7 @@ MEASURES = {
 # What is measured, what it is divided by (None for nothing), and the bound on the result.
 TARGETS = [
     (("start and exit, ms", "jaild"), "bubblewrap", "<=", 1),
+    (("start and exit, ms", "jaild, static"), "bubblewrap", "<=", 1),
     (("round trips/s", "jaild"), "pasta", ">=", 1),
     (("new connections/s", "jaild"), "pasta", ">=", 1),
     (("bulk, MiB/s", "jaild"), "pasta", ">=", 1.3),

@@ -43,6 +43,7 @@ def bwrap_with_socat():
 SUBJECTS = {
     "no jail": [],
     "jaild": jaild(),
+    "jaild, static": [BIN + "/jaild-static", *jaild()[1:]],
     "jaild --direct": jaild("--direct"),
     "jaild, 10,000 rules": jaild(f"--config={SCRATCH}/many.json"),
     "pasta": ["pasta", "-q", "-f", "--config-net", "-t", "none", "-u", "none", "-U", "none",
@@ -56,6 +57,7 @@ SUBJECTS = {
 def furnish():
     """Gives the world what the sandboxes need. pasta wants a default route, so one leads into a loose cable."""
     shutil.copy("build/bench/load", LOAD)
+    shutil.copy("build/static/jaild", BIN + "/jaild-static")
     shutil.copytree("build/bench/node_modules", HOME + "/node_modules")
     Path(BIN, "load-by-proxy").write_text(THROUGH_PROXY)
     os.chmod(BIN + "/load-by-proxy", 0o755)

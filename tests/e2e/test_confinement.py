@@ -86,8 +86,8 @@ def test_the_bridge_has_no_capability_and_a_filter_when_the_command_starts(jail)
 
 
 def test_the_bridges_filter_leaves_it_no_files_programs_or_processes(jail, folder):
-    program = compiled("as_bridge", "seccomp/bridge_filter.c", "seccomp/program.c", "common/caps.c", "common/fault.c",
-                       "common/fd.c", "-lseccomp")
+    program = compiled("as_bridge", "seccomp/confine.c", "common/caps.c", "common/fault.c",
+                       "build/static/filter_code.c")
     running = jail.spawn([program], cwd=folder)
     before, after = running.hear(), running.result()
     assert "EPERM" not in before.values()

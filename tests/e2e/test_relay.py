@@ -151,6 +151,7 @@ def test_a_server_that_never_reads_does_not_keep_jaild_for_ever(connect):
     assert running.finish().status == 0
 
 
+@pytest.mark.relayed
 def test_a_signal_that_ends_the_wait_resets_what_was_not_delivered(connect):
     running, peer = connect(send_and_exit)
     running.hear()
@@ -179,6 +180,7 @@ def test_a_server_that_keeps_its_end_open_does_not_keep_jaild(connect):
     assert read_all(peer) == b"bye"
 
 
+@pytest.mark.relayed
 def test_an_idle_connection_costs_the_bridge_two_descriptors_until_it_closes(user_jail, echo):
     def inside(port):
         pause(exchange(dial(port), "warm"))

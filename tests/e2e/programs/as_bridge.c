@@ -1,5 +1,5 @@
 /* Tries what a subverted bridge would, before and after it confines itself as the bridge does. Prints both results. */
-#include "seccomp/bridge_filter.h"
+#include "seccomp/confine.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,7 +36,7 @@ int main(void)
 {
 	struct fault fault;
 	try_all();
-	if (bridge_filter_load(&fault) < 0)
+	if (confine_bridge(&fault) < 0)
 		return 1;
 	try_all();
 	return 0;

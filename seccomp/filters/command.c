@@ -1,6 +1,5 @@
-#include "seccomp/command_filter.h"
-
-#include "seccomp/program.h"
+/* The filter of the command: connect() goes to the gate, and the other ways to a socket outside are shut. */
+#include "seccomp/filters/table.h"
 
 #include <errno.h>
 #include <linux/netlink.h>
@@ -8,12 +7,6 @@
 #include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-#define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1U << 5) /* Linux 5.19 */
-#endif
 
 #define REFUSE SCMP_ACT_ERRNO
 #define TYPE_IS(type) ARG_MASKED(1, SOCKET_TYPE_MASK, type)
@@ -87,13 +80,13 @@ static int refuse_all_but(scmp_filter_ctx filter, struct call_rule rule, unsigne
 {
 	struct scmp_arg_cmp *condition = &rule.when[rule.when[0].op ? 1 : 0];
 	*condition = (struct scmp_arg_cmp)ARG_ABOVE(argument, allowed[count - 1]);
-	int result = program_add(filter, &rule, 1);
+	int result = table_add(filter, &rule, 1);
 	for (unsigned value = 0, next = 0; result == 0 && next < count; value++) {
 		*condition = (struct scmp_arg_cmp)ARG_IS(argument, value);
 		if (value == allowed[next])
 			next++;
 		else
-			result = program_add(filter, &rule, 1);
+			result = table_add(filter, &rule, 1);
 	}
 	return result;
 }
@@ -110,7 +103,7 @@ static int add_socket_rules(scmp_filter_ctx filter)
 		for (size_t k = 0; k < COUNT(for_each_ip_family); k++) {
 			struct call_rule rule = for_each_ip_family[k];
 			rule.when[0] = (struct scmp_arg_cmp)ARG_IS(0, ip_families[i]);
-			result = result ?: program_add(filter, &rule, 1);
+			result = result ?: table_add(filter, &rule, 1);
 		}
 	}
 	return result;
@@ -132,33 +125,21 @@ static int add_foreign_abi(scmp_filter_ctx filter)
 	int result = start_filter(&foreign);
 	result = result ?: seccomp_arch_add(foreign, native == SCMP_ARCH_X86_64 ? SCMP_ARCH_X86 : SCMP_ARCH_ARM);
 	result = result ?: seccomp_arch_remove(foreign, SCMP_ARCH_NATIVE);
-	result = result ?: program_add(foreign, in_every_abi, COUNT(in_every_abi));
-	result = result ?: program_add(foreign, in_foreign_abi, COUNT(in_foreign_abi));
+	result = result ?: table_add(foreign, in_every_abi, COUNT(in_every_abi));
+	result = result ?: table_add(foreign, in_foreign_abi, COUNT(in_foreign_abi));
 	result = result ?: seccomp_merge(filter, foreign); /* which takes it */
 	if (result < 0)
 		seccomp_release(foreign);
 	return result;
 }
 
-int command_filter_load(bool unix_datagrams)
+int table_for_command(scmp_filter_ctx *out, bool unix_datagrams)
 {
-	scmp_filter_ctx filter;
-	int result = start_filter(&filter);
-	result = result ?: program_add(filter, in_every_abi, COUNT(in_every_abi));
-	result = result ?: program_add(filter, in_native_abi, COUNT(in_native_abi));
-	result = result ?: program_add(filter, no_unix_datagrams, unix_datagrams ? 0 : COUNT(no_unix_datagrams));
+	int result = start_filter(out);
+	scmp_filter_ctx filter = *out;
+	result = result ?: table_add(filter, in_every_abi, COUNT(in_every_abi));
+	result = result ?: table_add(filter, in_native_abi, COUNT(in_native_abi));
+	result = result ?: table_add(filter, no_unix_datagrams, unix_datagrams ? 0 : COUNT(no_unix_datagrams));
 	result = result ?: add_socket_rules(filter);
-	result = result ?: add_foreign_abi(filter);
-	result = result
-	                 ?: program_load(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER,
-	                                 SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
-	seccomp_release(filter);
-	return result;
-}
-
-/* The kernel checks the flags before it looks for the program. */
-bool command_filter_holds_calls(void)
-{
-	unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, NULL) < 0 && errno == EFAULT;
+	return result ?: add_foreign_abi(filter);
 }

@@ -1,14 +1,11 @@
-#include "seccomp/bridge_filter.h"
-
-#include "common/caps.h"
-#include "seccomp/program.h"
+/* What the bridge may still do once it has read its files. */
+#include "seccomp/filters/table.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 
 // clang-format off
@@ -66,14 +63,8 @@ static const struct call_rule allowed[] = {
 #endif
 };
 
-int bridge_filter_load(struct fault *fault)
+int table_for_bridge(scmp_filter_ctx *out)
 {
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	int result = filter ? caps_set(&(struct caps){ 0 }) : -ENOMEM;
-	if (result == 0 && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
-		result = -errno;
-	result = result ?: program_add(filter, allowed, COUNT(allowed));
-	result = result ?: program_load(filter, 0, 0);
-	seccomp_release(filter);
-	return result < 0 ? fault_set(fault, -result, NULL, "cannot confine the bridge") : 0;
+	*out = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+	return *out ? table_add(*out, allowed, COUNT(allowed)) : -ENOMEM;
 }

@@ -1,4 +1,4 @@
-/* Turns tables of system calls into a filter of the running process. */
+/* Filters, as tables of system calls. */
 #pragma once
 
 #include "common/util.h"
@@ -21,10 +21,8 @@ struct call_rule {
 #define ARG_HAS(index, flag) ARG_MASKED(index, flag, flag)
 // clang-format on
 
-int program_add(scmp_filter_ctx filter, const struct call_rule *rules, size_t count);
+int table_add(scmp_filter_ctx filter, const struct call_rule *rules, size_t count);
 
-/*
- * Sets no_new_privs and loads the filter, with the `optional` flags too if the kernel knows them. Returns what
- * seccomp(2) does, or a negative errno.
- */
-int program_load(scmp_filter_ctx filter, unsigned flags, unsigned optional);
+/* Both return a negative errno on failure. The caller releases the filter. */
+int table_for_command(scmp_filter_ctx *out, bool unix_datagrams);
+int table_for_bridge(scmp_filter_ctx *out);
