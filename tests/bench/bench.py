@@ -142,19 +142,24 @@ def figure(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
 
 
+def ratio(values, bases):
+    """Round by round, since the machine's speed drifts far more between rounds than within one."""
+    return statistics.median(value / base for value, base in zip(values, bases))
+
+
 def print_results(samples):
     medians = {key: statistics.median(values) for key, values in samples.items()}
     print("| Measure | Subject | Median | Least to most | Ratio to no jail |\n|---|---|--:|--:|--:|")
     for (name, subject), values in samples.items():
-        native = medians.get((name, "no jail"))
-        ratio = f"{medians[name, subject] / native:.2f}" if native else ""
+        native = samples.get((name, "no jail"))
+        share = f"{ratio(values, native):.2f}" if native else ""
         print(f"| {name} | {subject} | {figure(medians[name, subject])} | "
-              f"{figure(min(values))} to {figure(max(values))} | {ratio} |")
+              f"{figure(min(values))} to {figure(max(values))} | {share} |")
     print("\n| Target | Wanted | Measured | Met |\n|---|--:|--:|---|")
     for key, base, sign, bound in TARGETS:
         base_key = (key[0], base) if isinstance(base, str) else base
         if key in medians and (base is None or base_key in medians):
-            value = medians[key] / medians.get(base_key, 1)
+            value = medians[key] if base is None else ratio(samples[key], samples[base_key])
             against = "" if base is None else f" / {base if isinstance(base, str) else 'none idle'}"
             met = value >= bound if sign == ">=" else value <= bound
             print(f"| {key[0]}: {key[1]}{against} | {sign} {bound} | {value:.2f} | {'yes' if met else '**no**'} |")
@@ -162,8 +167,8 @@ def print_results(samples):
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=1)
+    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--seconds", type=float, default=0.3)
     parser.add_argument("--only", default="", metavar="PATTERN", help="of the form 'MEASURE: SUBJECT'")
     arguments = parser.parse_args()
     world.require()
