@@ -128,8 +128,8 @@ Outside the section, the WebFetch(domain:_rule_) entries of the top-level
 *permissions.allow* and *permissions.deny* join the lists. A *filesystem* or
 *credentials* section that is not empty gets a warning. Other keys are ignored.
 
-Line ends and a byte-order mark make no difference. Comments, trailing commas
-and duplicate keys are errors.
+Line ends and a byte-order mark make no difference. Comments, trailing commas,
+duplicate keys and a missing network section are errors.
 
 # UPSTREAM PROXY
 
@@ -139,8 +139,8 @@ is checked first. Then every route goes through the proxy: plain HTTP as such,
 and all else by CONNECT. If only one of the two URLs is given, it serves both.
 The credentials reach neither the jail nor a log.
 
-The loopback always goes directly, and so does what *noProxy* lists or, without
-*parentProxy*, the caller's no_proxy: names with all below them, addresses,
+The loopback always goes directly, and so does what *noProxy* lists and, unless the
+proxy comes from *parentProxy*, the caller's no_proxy: names with all below them, addresses,
 networks, or \*.
 
 The proxy resolves names itself. jaild also tries for one second, and denies the

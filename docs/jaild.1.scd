@@ -74,8 +74,8 @@ repeated, and all merge. *jaild-policy*(5) describes rules and settings files.
 	address stops. Then replace _file_, in one step, with the rules that were
 	given and one for each destination that needed it, also if the command
 	fails or is interrupted. A name that did not resolve is not learned, since
-	no port was dialled, and nor is *unix:\**. A file that holds other settings than
-	rules is not replaced. With /dev/null, nothing is written.
+	no port was dialled, and nor is *unix:\**. If _file_ holds other settings than
+	rules, the command does not run. With /dev/null, nothing is written.
 
 *-q*, *--quiet*
 	Print no denial lines.
@@ -99,12 +99,18 @@ repeated, and all merge. *jaild-policy*(5) describes rules and settings files.
 
 *--direct*
 	After an allowed connect to localhost, give the caller the host's socket
-	itself, so that no byte is relayed. Flags and common socket options carry
-	over. The socket cannot be made to listen, and connecting it again gives EISCONN. The trade: an
-	epoll registration or a *dup*(2) made before the connect is left on the old
-	socket, so nginx as a client hangs; and through a socket of the host's, the
-	jail can list the host's interfaces. A socket that was bound first, and a
-	connect that is not answered at once, are relayed as usual.
+	itself, so that no byte is relayed. Its flags carry over, and the options for
+	buffers, timeouts, keep-alive, lingering, delay and priority; those that
+	shape the handshake, such as TCP_MAXSEG, cannot. The socket cannot be made to
+	listen or be connected anew: a second connect gives EISCONN, never 0.
+
+	The trade: an epoll registration or a *dup*(2) made before the connect is
+	left on the old socket, so nginx as a client hangs; and through a socket of
+	the host's, the jail can list the host's interfaces.
+
+	These are relayed as usual: a socket that was bound first, a connect that is
+	not answered at once, and an IPv6 socket that dials 127.0.0.1, as Java's do
+	without -Djava.net.preferIPv4Stack=true.
 
 # WHAT A CLIENT SEES
 
@@ -132,7 +138,9 @@ repeated, and all merge. *jaild-policy*(5) describes rules and settings files.
 A connect never succeeds before the far end has accepted it. A non-blocking
 connect that fails late gives ECONNREFUSED, whatever the cause. The 403 has the
 field *X-Proxy-Error: blocked-by-allowlist* and names the rule to add.
-Half-closes and resets are relayed; TCP urgent data is not.
+Half-closes and resets are relayed; TCP urgent data is not, nor a reset that
+follows a half-close until the other side next writes. A far host is probed with
+keep-alives after 60 idle seconds; the caller's own end at jaild.
 
 For a TCP connect to localhost, 127.0.0.1, ::1 or the unspecified address, the
 first case that fits decides:
@@ -279,6 +287,12 @@ events are counted. A unix socket that is missing or stale is not an attempt.
 |  addresses of a name, nameservers
 :  16
 :  the rest are not used
+|  search domains
+:  32
+:  the rest are not used
+|  /etc/hosts
+:  64 MiB
+:  status 125
 |  an HTTP head
 :  64 KiB, 30 s
 :  431, 408
@@ -305,8 +319,13 @@ and nothing else: files are not confined.
 A signal that comes just as *connect*(2) begins can fail it with EINTR before a
 connection has been started. Handlers with SA_RESTART never see this.
 
-32-bit programs get no sockets, and io_uring is not available. A program whose
-file may be run but not read cannot connect.
+Only unix, TCP, UDP, ping and netlink (route, sock_diag, uevent) sockets can be
+made. io_uring, MSG_FASTOPEN, TIOCSTI and TIOCLINUX fail. 32-bit programs get no
+sockets, and x32 ones do not run. A program whose file may be run but not read
+cannot connect.
+
+Jails do not nest, and nothing inside can install a seccomp notification
+listener.
 
 # EXAMPLES
 

@@ -28,6 +28,9 @@ static const struct option {
 	{ SOL_TCP, TCP_USER_TIMEOUT },
 	{ SOL_TCP, TCP_NOTSENT_LOWAT },
 	{ SOL_IP, IP_TOS },
+	{ SOL_IPV6, IPV6_TCLASS },
+	{ SOL_SOCKET, SO_PRIORITY },
+	{ SOL_SOCKET, SO_ZEROCOPY },
 };
 
 struct value {

@@ -3,7 +3,7 @@
 
 #include "seccomp/call.h"
 
-/* Whether the caller could not tell the difference, but for epoll registrations and copies made before the call. */
+/* Whether the socket is unbound, and dials localhost in its own address family. */
 bool direct_is_possible(const struct call *call, const struct endpoint *to);
 
 /* Takes the call and the host's socket, which is connected. */

@@ -1,4 +1,4 @@
-/* Runs at build time, and prints the filters as C. Compiling them at each start took a tenth of that start. */
+/* Runs at build time, and prints the filters as C, so that no start has to compile them. */
 #include "seccomp/filters/table.h"
 
 #include <err.h>

@@ -56,7 +56,7 @@ SUBJECTS = {
 
 def furnish():
     """Gives the world what the sandboxes need. pasta wants a default route, so one leads into a loose cable."""
-    shutil.copy("build/bench/load", LOAD)
+    shutil.copy("build/release/tests/bench/load", LOAD)
     shutil.copy("build/static/jaild", BIN + "/jaild-static")
     shutil.copytree("build/bench/node_modules", HOME + "/node_modules")
     Path(BIN, "load-by-proxy").write_text(THROUGH_PROXY)
@@ -72,7 +72,8 @@ def furnish():
     os.chmod("/dev/net/tun", 0o666)
     many = [rule for n in range(2500) for rule in (
         f"host{n}.test:443", f"*.zone{n}.test", f"10.{n // 256}.{n % 256}.0/24:80", f"localhost:{10000 + n}")]
-    Path(SCRATCH, "many.json").write_text(json.dumps({"network": {"allowedDomains": many}}))
+    rules = {"allowedDomains": many[:5000], "deniedDomains": many[5000:]}  # To miss, a lookup must search them all.
+    Path(SCRATCH, "many.json").write_text(json.dumps({"network": rules}))
     Path(SCRATCH, "srt.json").write_text(json.dumps({
         "network": {"allowedDomains": [FAR], "deniedDomains": []},
         "filesystem": {"denyRead": [], "allowWrite": [], "denyWrite": []}}))

@@ -36,6 +36,7 @@ def test_flags_and_options_carry_over(user_jail, echo, blocking, inheritable):
     def inside(port, blocking, inheritable):
         wanted = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1), (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
                   (socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 77), (socket.SOL_SOCKET, socket.SO_SNDBUF, 30000),
+                  (socket.SOL_SOCKET, socket.SO_PRIORITY, 3),
                   (socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 3)),
                   (socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 9, 0))]
         sock = socket.socket()
