@@ -10,7 +10,7 @@ from world import repositories, services, sites
 from world.echo import Echo
 from world.init import mount
 from world.internet import DNS, HOST, OTHER, PRIVATE, WEB, WEB6, Internet
-from world.jail import COMMON_OPTIONS, Jails
+from world.jail import Jails
 from world.net import full_listener, listen, unused_port
 from world.origin import Origin
 from world.terminal import Terminal
@@ -18,18 +18,7 @@ from world.terminal import Terminal
 TEST_DEADLINE = 120  # Seconds. It only turns a hang into a failure.
 
 
-def pytest_addoption(parser):
-    parser.addoption("--direct", action="store_true", help="give every jail --direct, and leave out `relayed` tests")
-
-
-def pytest_collection_modifyitems(config, items):
-    if config.getoption("direct"):
-        items[:] = [item for item in items if not item.get_closest_marker("relayed")]
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "relayed: is about the relay itself, or about what --direct gives up")
-    COMMON_OPTIONS[:] = ["--direct"] * config.getoption("direct")
+def pytest_configure():
     try:
         world.require()
     except SystemExit as refusal:
