@@ -37,7 +37,11 @@ static void try_url(struct bytes target)
 		return;
 	require_canonical_destination(&url.to);
 	REQUIRE(is_within(url.authority, target) && !bytes_has(url.authority, "@/?#\\ "));
-	REQUIRE(strlen("http://") + url.authority.len + url.path.len == target.len);
+	/* Only a user name may be left out, and no other reader could take part of that for the host. */
+	struct bytes user = { target.at + strlen("http://"),
+		              (size_t)(url.authority.at - target.at) - strlen("http://") };
+	REQUIRE(!user.len || (user.at[user.len - 1] == '@' && !bytes_has(user, "/?#\\")));
+	REQUIRE(strlen("http://") + user.len + url.authority.len + url.path.len == target.len);
 	REQUIRE(!url.path.len || url.path.at[0] == '/' || url.path.at[0] == '?');
 }
 
