@@ -167,7 +167,7 @@ def print_results(samples):
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--seconds", type=float, default=0.3)
     parser.add_argument("--only", default="", metavar="PATTERN", help="of the form 'MEASURE: SUBJECT'")
     arguments = parser.parse_args()

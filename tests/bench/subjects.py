@@ -24,6 +24,9 @@ if [[ $proxy == *@* ]]; then
     credentials="Proxy-Authorization: Basic $(printf %b "${user//%/\\x}" | base64 -w0)"$'\r\n'
 fi
 address=${proxy#*@} address=${address/localhost/127.0.0.1}
+for _ in {1..1000}; do  # sandbox-runtime may start the command before its proxy listens.
+    (: <"/dev/tcp/${address/:/\/}") 2>/dev/null && break
+done
 export LOAD_HEAD="CONNECT $2:$3 HTTP/1.1"$'\r\n'"Host: $2:$3"$'\r\n'"$credentials"$'\r\n'
 exec load "$1" "${address%:*}" "${address#*:}" "$4"
 """
