@@ -17,11 +17,20 @@ union control {
 	uint8_t space[CMSG_SPACE(sizeof(int))];
 };
 
-int channel_pair(int ends[2], struct fault *fault)
+int channel_pair(int *one, int *other, struct fault *fault)
 {
+	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return fault_set(fault, errno, NULL, "cannot create a socket pair");
+	*one = ends[0];
+	*other = ends[1];
 	return 0;
+}
+
+void channel_open(struct channel *channel, int *fd, const struct protocol *protocol, void *owner)
+{
+	*channel = (struct channel){ fd_move(fd), protocol, owner, protocol->rules[0].phase };
+	STAILQ_INIT(&channel->backlog);
 }
 
 static int transmit(int to, uint8_t *bytes, size_t length, int fd, int flags)
@@ -45,11 +54,11 @@ static int transmit(int to, uint8_t *bytes, size_t length, int fd, int flags)
 	return 0;
 }
 
-static int receive(int from, uint8_t buffer[WIRE_MESSAGE_MAX], struct message *out, int *fd, int flags)
+static int receive(int from, uint8_t buffer[MESSAGE_SIZE_MAX], struct message *out, int *fd, int flags)
 {
 	union control control;
 	/* CMSG_LEN, as the padding of CMSG_SPACE has room for a second descriptor. */
-	struct msghdr header = { .msg_iov = &(struct iovec){ buffer, WIRE_MESSAGE_MAX },
+	struct msghdr header = { .msg_iov = &(struct iovec){ buffer, MESSAGE_SIZE_MAX },
 		                 .msg_iovlen = 1,
 		                 .msg_control = &control,
 		                 .msg_controllen = CMSG_LEN(sizeof(*fd)) };
@@ -62,61 +71,78 @@ static int receive(int from, uint8_t buffer[WIRE_MESSAGE_MAX], struct message *o
 		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
 	if (length == 0)
 		return -EPIPE;
-	if (header.msg_flags & MSG_TRUNC || !wire_decode((struct bytes){ buffer, (size_t)length }, out))
+	if (header.msg_flags & MSG_TRUNC || !message_decode((struct bytes){ buffer, (size_t)length }, out))
 		return -EPROTO;
 	return 0;
 }
 
-int channel_tell(int fd, const struct message *message)
+/* The rule that lets the message in, or NULL. */
+static const struct message_rule *admit(struct channel *channel, const struct message *message, int fd)
 {
-	uint8_t buffer[WIRE_MESSAGE_MAX];
-	return transmit(fd, buffer, wire_encode(message, buffer), -1, 0);
+	const struct protocol *protocol = channel->protocol;
+	for (const struct message_rule *rule = protocol->rules; rule < protocol->rules + protocol->count; rule++) {
+		if (rule->type == message->type && rule->phase == channel->phase && (rule->brings_fd || fd < 0)) {
+			channel->phase = rule->next ?: channel->phase;
+			return rule;
+		}
+	}
+	return NULL;
 }
 
-void channel_tell_fault(int fd, const struct fault *fault)
+int channel_await(struct channel *channel, enum message_type type, struct message *out, struct fault *fault)
 {
-	channel_tell(fd, &(struct message){ .type = MSG_FAULT, .text = fault->cause, .detail = fault->remedy });
-}
-
-int channel_await(int fd, struct message *out, struct fault *fault)
-{
-	uint8_t buffer[WIRE_MESSAGE_MAX];
+	uint8_t buffer[MESSAGE_SIZE_MAX];
 	AUTO_CLOSE int unwanted = -1;
 	struct message message = { 0 };
-	int result = receive(fd, buffer, &message, &unwanted, 0);
-	if (result < 0)
-		return fault_set(fault, 0, NULL, "one of jaild's processes ended during set-up");
+	int result = receive(channel->fd, buffer, &message, &unwanted, 0);
+	if (result == -EPIPE) {
+		fault_set(fault, 0, NULL, "one of jaild's processes ended during set-up");
+		return -EPIPE;
+	}
+	if (result < 0 || !admit(channel, &message, unwanted) || (message.type != type && message.type != MSG_FAULT))
+		return fault_set(fault, EPROTO, NULL, "one of jaild's processes spoke out of turn during set-up");
 	if (message.type == MSG_FAULT)
-		return fault_set(fault, 0, message.detail, "%s", message.text);
-	message.text = message.detail = "";
-	*out = message;
+		return fault_set(fault, 0, message.fault.remedy, "%s", message.fault.cause);
+	if (out)
+		*out = message;
 	return 0;
 }
 
-static const struct message_rule *rule_for(const struct channel_listener *listener, const struct message *message)
+/* Returns whether there may be another. */
+static bool handle_one(struct channel *channel, int flags)
 {
-	for (size_t i = 0; i < listener->count; i++)
-		if (listener->rules[i].type == message->type)
-			return &listener->rules[i];
-	return NULL;
+	uint8_t buffer[MESSAGE_SIZE_MAX];
+	struct message message = { 0 };
+	AUTO_CLOSE int fd = -1;
+	int result = receive(channel->fd, buffer, &message, &fd, flags);
+	if (result == -EAGAIN)
+		return false;
+	const struct message_rule *rule = result < 0 ? NULL : admit(channel, &message, fd);
+	if (!rule) {
+		channel_close(channel);
+		if (channel->protocol->lost)
+			channel->protocol->lost(channel->owner);
+		return false;
+	}
+	if (rule->handle)
+		rule->handle(channel->owner, &message, &fd);
+	return channel->fd >= 0;
 }
 
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
-	struct channel *channel = watcher->data;
-	uint8_t buffer[WIRE_MESSAGE_MAX];
-	struct message message = { 0 };
-	AUTO_CLOSE int fd = -1;
-	int result = receive(channel->fd, buffer, &message, &fd, MSG_DONTWAIT);
-	if (result == -EAGAIN)
-		return;
-	const struct message_rule *rule = result < 0 ? NULL : rule_for(channel->listener, &message);
-	if (rule && (rule->takes_fd || fd < 0)) {
-		rule->handle(channel->owner, &message, &fd);
-		return;
-	}
-	channel_close(channel);
-	channel->listener->lost(channel->owner);
+	handle_one(watcher->data, MSG_DONTWAIT);
+}
+
+void channel_catch_up(struct channel *channel)
+{
+	while (channel->fd >= 0 && handle_one(channel, MSG_DONTWAIT))
+		continue;
+}
+
+bool channel_serve_one(struct channel *channel)
+{
+	return channel->fd >= 0 && handle_one(channel, 0);
 }
 
 static void drop_first(struct channel *channel)
@@ -128,8 +154,7 @@ static void drop_first(struct channel *channel)
 	free(parcel);
 }
 
-/* Both ends then read what was sent before, and after it the end of the channel. */
-static void give_up(struct channel *channel)
+void channel_hang_up(struct channel *channel)
 {
 	shutdown(channel->fd, SHUT_RDWR);
 }
@@ -141,21 +166,22 @@ static void send_backlog(struct channel *channel, int flags)
 		if (result == -EAGAIN)
 			return;
 		if (result < 0)
-			give_up(channel);
+			channel_hang_up(channel);
 	}
 	ev_io_stop(channel->loop, &channel->writable);
 }
 
 static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
 {
-	send_backlog(watcher->data, MSG_DONTWAIT);
+	struct channel *channel = watcher->data;
+	send_backlog(channel, MSG_DONTWAIT);
+	if (!channel->backlog_bytes && channel->protocol->backlog_sent)
+		channel->protocol->backlog_sent(channel->owner);
 }
 
-void channel_start(struct channel *channel, struct ev_loop *loop, int *fd, const struct channel_listener *listener,
-                   void *owner)
+void channel_start(struct channel *channel, struct ev_loop *loop)
 {
-	*channel = (struct channel){ .fd = fd_move(fd), .loop = loop, .listener = listener, .owner = owner };
-	STAILQ_INIT(&channel->backlog);
+	channel->loop = loop;
 	ev_io_init(&channel->readable, on_readable, channel->fd, EV_READ);
 	ev_io_init(&channel->writable, on_writable, channel->fd, EV_WRITE);
 	channel->readable.data = channel->writable.data = channel;
@@ -167,15 +193,16 @@ void channel_send(struct channel *channel, const struct message *message, int *f
 	AUTO_CLOSE int passed = fd ? fd_move(fd) : -1;
 	if (channel->fd < 0)
 		return;
-	uint8_t buffer[WIRE_MESSAGE_MAX];
-	size_t length = wire_encode(message, buffer);
-	int result = channel->backlog_bytes ? -EAGAIN : transmit(channel->fd, buffer, length, passed, MSG_DONTWAIT);
+	uint8_t buffer[MESSAGE_SIZE_MAX];
+	size_t length = message_encode(message, buffer);
+	int flags = channel->loop ? MSG_DONTWAIT : 0;
+	int result = channel->backlog_bytes ? -EAGAIN : transmit(channel->fd, buffer, length, passed, flags);
 	if (result == 0)
 		return;
 	bool can_wait = result == -EAGAIN && channel->backlog_bytes < CHANNEL_BACKLOG_MAX;
 	struct parcel *parcel = can_wait ? malloc(sizeof(*parcel) + length) : NULL;
 	if (!parcel) {
-		give_up(channel);
+		channel_hang_up(channel);
 		return;
 	}
 	parcel->fd = fd_move(&passed);
@@ -186,15 +213,23 @@ void channel_send(struct channel *channel, const struct message *message, int *f
 	ev_io_start(channel->loop, &channel->writable);
 }
 
+void channel_send_fault(struct channel *channel, const struct fault *fault)
+{
+	channel_send(channel, &(struct message){ MSG_FAULT, .fault = { fault->cause, fault->remedy } }, NULL);
+}
+
 void channel_flush(struct channel *channel)
 {
-	send_backlog(channel, 0);
+	if (channel->backlog_bytes)
+		send_backlog(channel, 0);
 }
 
 void channel_close(struct channel *channel)
 {
-	ev_io_stop(channel->loop, &channel->readable);
-	ev_io_stop(channel->loop, &channel->writable);
+	if (channel->loop) {
+		ev_io_stop(channel->loop, &channel->readable);
+		ev_io_stop(channel->loop, &channel->writable);
+	}
 	while (!STAILQ_EMPTY(&channel->backlog))
 		drop_first(channel);
 	fd_close(&channel->fd);

@@ -6,9 +6,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,10 +22,15 @@ void fd_close(int *fd)
 	errno = saved;
 }
 
+void fd_reset_on_close(int fd, bool resets)
+{
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = resets }, sizeof(struct linger));
+}
+
 void fd_reset(int *fd)
 {
 	if (*fd >= 0)
-		setsockopt(*fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 }, sizeof(struct linger));
+		fd_reset_on_close(*fd, true);
 	fd_close(fd);
 }
 
@@ -39,23 +45,30 @@ int fd_set_option(int fd, int level, int name, int value)
 	return setsockopt(fd, level, name, &value, sizeof(value)) < 0 ? -errno : 0;
 }
 
-int fd_each(pid_t process, bool (*visit)(int fd, int folder, const char *name, void *context), void *context)
+int fd_each(void (*visit)(int fd, const void *context), const void *context)
 {
-	char path[32] = "/proc/self/fd";
-	if (process)
-		snprintf(path, sizeof(path), "/proc/%d/fd", process);
-	DIR *folder = opendir(path);
+	DIR *folder = opendir("/proc/self/fd");
 	if (!folder)
 		return -errno;
 	for (struct dirent *entry; (entry = readdir(folder));) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
-		if (entry->d_name[0] == '.' || (!process && fd == dirfd(folder)))
-			continue;
-		if (visit(fd, dirfd(folder), entry->d_name, context))
-			break;
+		if (entry->d_name[0] != '.' && fd != dirfd(folder))
+			visit(fd, context);
 	}
 	closedir(folder);
 	return 0;
+}
+
+bool fd_is_socket(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+bool fd_leads_to_paths(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && (S_ISDIR(status.st_mode) || fcntl(fd, F_GETFL) & O_PATH);
 }
 
 bool fd_is_listed(int fd, const int *list, size_t count)
@@ -83,11 +96,14 @@ int fd_close_others(const int *keep, size_t count)
 	return 0;
 }
 
-ssize_t file_read(const char *path, size_t limit, char **out)
+int fd_open_at(int folder, const char *path, int flags)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	if (fd < 0)
-		return -errno;
+	int fd = openat(folder, path, flags | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+ssize_t fd_read_all(int fd, size_t limit, char **out)
+{
 	AUTO_FREE char *text = NULL;
 	for (size_t length = 0, room = 0; length <= limit;) {
 		if (length == room) {
@@ -109,6 +125,19 @@ ssize_t file_read(const char *path, size_t limit, char **out)
 		length += (size_t)got;
 	}
 	return -EFBIG;
+}
+
+ssize_t file_read(const char *path, size_t limit, char **out)
+{
+	AUTO_CLOSE int fd = fd_open_at(AT_FDCWD, path, O_RDONLY | O_NOCTTY);
+	return fd < 0 ? fd : fd_read_all(fd, limit, out);
+}
+
+int fd_of_bytes(const void *data, size_t size)
+{
+	AUTO_CLOSE int fd = memfd_create("jaild", MFD_CLOEXEC);
+	ssize_t written = fd < 0 ? -1 : pwrite(fd, data, size, 0);
+	return written < 0 ? -errno : (size_t)written < size ? -EFBIG : fd_move(&fd);
 }
 
 int file_write(const char *path, const char *text)

@@ -1,4 +1,8 @@
-/* Descriptors, each with one owner: a parameter `int fd` is a loan, and `int *fd` is taken. */
+/*
+ * Descriptors, each with one owner. A parameter `int fd` is a loan. A parameter `int *fd` is taken, and left as -1. A
+ * descriptor that is returned is the caller's, and a negative errno stands in its place on failure. Each is
+ * close-on-exec from birth.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -17,6 +21,9 @@ static inline int fd_move(int *fd)
 	return moved;
 }
 
+/* Whether closing a TCP socket, even by the death of the process, resets the connection. */
+void fd_reset_on_close(int fd, bool resets);
+
 /* Closes a TCP socket so that its peer sees a reset. */
 void fd_reset(int *fd);
 
@@ -24,16 +31,29 @@ void fd_reset(int *fd);
 int fd_option(int fd, int level, int name);
 int fd_set_option(int fd, int level, int name, int value);
 
-/* Calls `visit` for each descriptor that a process has open (0 is this one), until it returns true. */
-int fd_each(pid_t process, bool (*visit)(int fd, int folder, const char *name, void *context), void *context);
+/* Calls `visit` for each descriptor that this process has open. */
+int fd_each(void (*visit)(int fd, const void *context), const void *context);
 
 /* Closes all but `keep`. Standard streams that are not kept become /dev/null, so that nothing else lands on them. */
 int fd_close_others(const int *keep, size_t count);
 
+bool fd_is_socket(int fd);
+/* Whether it is a folder or an O_PATH descriptor. Either leads into the mounts that it was opened in. */
+bool fd_leads_to_paths(int fd);
+
 bool fd_is_listed(int fd, const int *list, size_t count);
 
-/* Reads a whole file, a pipe too, into a new NUL-terminated buffer. Returns its length; -EFBIG above `limit`. */
+/* Close-on-exec. Returns a negative errno on failure. */
+int fd_open_at(int folder, const char *path, int flags);
+
+/*
+ * Both read a whole file, a pipe too, into a new NUL-terminated buffer. They return its length; -EFBIG above `limit`.
+ */
+ssize_t fd_read_all(int fd, size_t limit, char **out);
 ssize_t file_read(const char *path, size_t limit, char **out);
+
+/* Returns a file with no name that holds those bytes, to be read from its start. */
+int fd_of_bytes(const void *data, size_t size);
 
 /* Writes `text` to an existing file in one call, as files under /proc need. */
 int file_write(const char *path, const char *text);

@@ -1,5 +1,6 @@
 #include "common/process.h"
 
+#include "common/bytes.h"
 #include "common/fd.h"
 #include "common/util.h"
 
@@ -8,11 +9,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
-
-enum {
-	PROC_FILE_MAX = 1024 * 1024
-}; /* a status file lists up to 65,536 groups */
 
 struct kin {
 	pid_t pid, parent;
@@ -20,8 +19,9 @@ struct kin {
 
 static char read_stat(pid_t pid, pid_t *parent)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	/* /proc/PID/stat would sum over all the threads of the process. */
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", pid, pid);
 	AUTO_FREE char *text = NULL;
 	/* The name, in brackets, may hold anything; no later field holds a bracket. */
 	const char *end = file_read(path, PROC_FILE_MAX, &text) < 0 ? NULL : strrchr(text, ')');
@@ -36,12 +36,32 @@ char process_state(pid_t pid)
 	return read_stat(pid, &(pid_t){ 0 });
 }
 
-bool process_shares_users(pid_t pid)
+pid_t process_parent(pid_t pid)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%d/ns/user", pid);
+	pid_t parent = 0;
+	read_stat(pid, &parent);
+	return parent;
+}
+
+int process_open(pid_t pid)
+{
+	long fd = syscall(SYS_pidfd_open, pid, 0);
+	return fd < 0 ? -errno : (int)fd;
+}
+
+int process_copy_fd(int process, int number)
+{
+	long fd = process < 0 ? -1 : syscall(SYS_pidfd_getfd, process, number, 0);
+	return process < 0 ? process : fd < 0 ? -errno : (int)fd;
+}
+
+bool process_shares_namespace(pid_t pid, const char *kind)
+{
+	char their_path[64], our_path[64];
+	snprintf(their_path, sizeof(their_path), "/proc/%d/ns/%s", pid, kind);
+	snprintf(our_path, sizeof(our_path), "/proc/self/ns/%s", kind);
 	struct stat theirs, ours;
-	return stat(path, &theirs) == 0 && stat("/proc/self/ns/user", &ours) == 0 && theirs.st_ino == ours.st_ino;
+	return stat(their_path, &theirs) == 0 && stat(our_path, &ours) == 0 && theirs.st_ino == ours.st_ino;
 }
 
 static ssize_t list_all(struct kin **out)
@@ -108,4 +128,20 @@ const char *process_status_field(const char *status, const char *name)
 	int length = snprintf(label, sizeof(label), "\n%s:", name);
 	const char *found = strstr(status, label);
 	return found ? found + length : "";
+}
+
+size_t process_status_numbers(const char *status, const char *name, id_t *out, size_t room)
+{
+	struct bytes rest = bytes_of(process_status_field(status, name)), line = { 0 }, word;
+	bytes_until(&rest, '\n', &line);
+	size_t count = 0;
+	for (uint64_t id; count < room && bytes_word(&line, " \t", &word) && bytes_number(word, UINT32_MAX, &id);)
+		out[count++] = (id_t)id;
+	return count;
+}
+
+int process_lost(struct fault *fault, const char *name, int status)
+{
+	return fault_set(fault, 0, NULL, "lost the %s (%s); the jail was ended", name,
+	                 WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it failed");
 }

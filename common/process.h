@@ -1,8 +1,14 @@
-/* What /proc tells about other processes. */
+/* Other processes: what /proc tells about them, and how they ended. */
 #pragma once
+
+#include "common/fault.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
+
+enum {
+	PROC_FILE_MAX = 1024 * 1024, /* a status file lists up to 65,536 groups */
+};
 
 struct process_list {
 	pid_t *pids;
@@ -12,8 +18,15 @@ struct process_list {
 /* The letter that ps shows, for a process or a thread; 0 if it is gone. */
 char process_state(pid_t pid);
 
-/* Whether it is in this process's user namespace. */
-bool process_shares_users(pid_t pid);
+/* 0 if it is gone. */
+pid_t process_parent(pid_t pid);
+
+/* Both return a descriptor or a negative errno: a pidfd, and a copy of one of that process's own. */
+int process_open(pid_t pid);
+int process_copy_fd(int process, int number);
+
+/* Whether it is in this process's namespace of that kind, such as "user". */
+bool process_shares_namespace(pid_t pid, const char *kind);
 
 /* The descendants of this process, each after its parent. The caller frees out->pids. */
 int process_descendants(struct process_list *out);
@@ -21,3 +34,8 @@ int process_descendants(struct process_list *out);
 /* The text after "NAME:" in the contents of a /proc/PID/status file, or "". */
 const char *process_status_field(const char *status, const char *name);
 int process_status(pid_t pid, char **out);
+/* Reads the numbers of such a field. Returns how many there were. */
+size_t process_status_numbers(const char *status, const char *name, id_t *out, size_t room);
+
+/* Fills in the fault for one of jaild's processes that ended too early, given its wait status. */
+int process_lost(struct fault *fault, const char *name, int status);

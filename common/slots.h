@@ -1,11 +1,14 @@
-/* A table that gives each item a number to be known by in messages. A number is not reused soon after its item left. */
+/*
+ * A table that gives each item a number to be known by in messages. A number is its place in the table plus a count of
+ * uses, so a late reply does not find the item that has taken the place since.
+ */
 #pragma once
 
 #include <stdint.h>
 
 enum {
-	SLOTS_MAX = 4096
-}; /* the requests that one process may have open with another, pending dials among them */
+	SLOTS_MAX = 4096, /* the requests that one process may have open with another, pending dials among them */
+};
 
 struct slots {
 	uint32_t count, serial;

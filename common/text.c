@@ -6,8 +6,8 @@
 #include <sys/param.h>
 
 enum {
-	WORD_MAX = 64
-}; /* only so much of a word is compared */
+	WORD_MAX = 64, /* only so much of a word is compared */
+};
 
 const char *text_escape(const char *text, char *out, size_t size)
 {
@@ -51,4 +51,9 @@ void nearest_consider(struct nearest *nearest, const char *word)
 bool nearest_is_close(const struct nearest *nearest)
 {
 	return nearest->best && 2 * nearest->distance <= strlen(nearest->best);
+}
+
+int text_compare(const void *a, const void *b)
+{
+	return strcmp(a, b);
 }

@@ -1,4 +1,6 @@
-/* Text from the jail stays text. */
+/*
+ * Escapes text that comes from the jail, and finds the word that a misspelling was meant to be.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +11,9 @@
  * What does not fit is cut. Returns `out`.
  */
 const char *text_escape(const char *text, char *out, size_t size);
+
+/* strcmp(), in the form that tsearch() takes. */
+int text_compare(const void *a, const void *b);
 
 /* Finds the known word that a misspelled one is nearest to. Start with only `to` set. */
 struct nearest {

@@ -7,21 +7,26 @@
 
 #include "common/channel.h"
 #include "common/fd.h"
+#include "common/kill_tree.h"
 #include "common/process.h"
-#include "jaild/diagnosis.h"
-#include "jaild/keeper.h"
-#include "jaild/report.h"
-#include "jaild/sweep.h"
-#include "jaild/userns.h"
-#include "nsbridge/bridge.h"
+#include "common/signals.h"
+#include "gate/main.h"
+#include "gate/setup/diagnosis.h"
+#include "gate/setup/user_namespace.h"
+#include "jaild/control/server.h"
+#include "jaild/followed_files.h"
+#include "jaild/report/report.h"
+#include "jaild/stand_in.h"
+#include "nsbridge/main.h"
 #include "seccomp/confine.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static const double STOP_SECONDS = 10; /* for a jail that is told to stop, before it is ended by force */
 
 struct child {
 	pid_t pid;
@@ -31,9 +36,18 @@ struct child {
 };
 
 struct launcher {
+	struct options *options;
+	struct naming *naming;   /* or NULL */
+	struct channel *starter; /* NULL if the jail has a command */
+	struct control control;
+	ev_io starter_gone;
+	ev_timer stopping;
+	struct saved_state saved;
 	struct ev_loop *loop;
 	struct child gate, bridge;
 	struct report report;
+	struct file_copies copies;
+	struct followed_files followed;
 	ev_io signals;
 	struct ending ending;
 	size_t events_lost;
@@ -47,11 +61,49 @@ static void stop_if_over(struct launcher *launcher)
 		ev_break(launcher->loop, EVBREAK_ALL);
 }
 
+static void wake_child(const struct child *child)
+{
+	if (!child->is_reaped && process_state(child->pid) == 'T')
+		kill(child->pid, SIGCONT);
+}
+
+static void wake_children(void *owner)
+{
+	struct launcher *launcher = owner;
+	wake_child(&launcher->gate);
+	wake_child(&launcher->bridge);
+}
+
+/* The gate is stuck, or the bridge waits for a receiver that takes nothing. */
+static void on_stop_overdue(struct ev_loop *loop, ev_timer *timer, int events)
+{
+	struct launcher *launcher = timer->data;
+	if (!launcher->gate.is_reaped)
+		kill(launcher->gate.pid, SIGKILL);
+	channel_send(&launcher->bridge.channel, &(struct message){ MSG_SIGNAL, .signal = { SIGTERM } }, NULL);
+}
+
+static void stop_jail(void *owner)
+{
+	struct launcher *launcher = owner;
+	wake_children(launcher);
+	if (ev_is_active(&launcher->stopping))
+		return;
+	channel_send(&launcher->gate.channel, &(struct message){ MSG_STOP }, NULL);
+	timer_restart(launcher->loop, &launcher->stopping, STOP_SECONDS);
+}
+
+static void on_starter_gone(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	ev_io_stop(loop, watcher);
+	stop_jail(watcher->data);
+}
+
 static void on_gate_lost(void *owner)
 {
 	struct launcher *launcher = owner;
 	launcher->gate.is_silent = true;
-	if (!launcher->bridge.is_reaped) /* it has the last word, and the command may have stopped it */
+	if (!launcher->bridge.is_reaped) /* it must still deliver, and the command may have stopped it */
 		kill(launcher->bridge.pid, SIGCONT);
 	stop_if_over(launcher);
 }
@@ -65,84 +117,129 @@ static void on_bridge_lost(void *owner)
 	stop_if_over(launcher);
 }
 
-static void take_fault(struct launcher *launcher, const struct message *message)
+static void on_bridge_fault(void *owner, const struct message *message, int *fd)
 {
-	fault_set(launcher->fault, 0, message->detail, "%s", message->text);
+	struct launcher *launcher = owner;
+	fault_set(launcher->fault, 0, message->fault.remedy, "%s", message->fault.cause);
 	launcher->has_fault = true;
 }
 
 static void on_gate_fault(void *owner, const struct message *message, int *fd)
 {
-	if (!((struct launcher *)owner)->has_fault) /* else it only follows from the bridge's */
-		take_fault(owner, message);
+	struct launcher *launcher = owner;
+	if (!launcher->has_fault) /* else it only follows from the bridge's */
+		on_bridge_fault(owner, message, fd);
 }
 
-static void on_bridge_fault(void *owner, const struct message *message, int *fd)
+static void on_gate_ready(void *owner, const struct message *message, int *fd)
 {
-	take_fault(owner, message);
+	struct launcher *launcher = owner;
+	if (!launcher->naming)
+		return;
+	control_start(&launcher->control, launcher->loop);
+	if (!launcher->starter)
+		return;
+	channel_send(launcher->starter, message, NULL);
+	ev_io_init(&launcher->starter_gone, on_starter_gone, launcher->starter->fd, EV_READ);
+	launcher->starter_gone.data = launcher;
+	watch_if(launcher->loop, &launcher->starter_gone, launcher->naming->agent_facts);
 }
 
-/* Stops with the command's signal, which is how the shell learns that its job has stopped. */
+/* With no command it is the spawner that has been stopped, and nobody else would continue it. */
 static void on_stopped(void *owner, const struct message *message, int *fd)
 {
-	int number = message->value;
-	sigset_t set;
-	sigemptyset(&set);
-	sigaddset(&set, number);
-	/* Raised first, while blocked: a SIGCONT that comes after the look at the command then cancels it. */
-	if (number != SIGSTOP)
-		raise(number);
-	if (process_state(message->caller.pid) != 'T') {
-		sigtimedwait(&set, NULL, &(struct timespec){ 0 });
-	} else if (number == SIGSTOP) {
-		raise(number);
-	} else {
-		signal(number, SIG_DFL);
-		pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-		pthread_sigmask(SIG_BLOCK, &set, NULL);
-	}
+	const struct launcher *launcher = owner;
+	if (!launcher->starter)
+		stand_in_stop(message->stopped.pid, message->stopped.signal);
+	else if (process_parent(message->stopped.pid) == launcher->gate.pid)
+		kill(message->stopped.pid, SIGCONT);
+}
+
+static void pass_to_control(void *owner, const struct message *message, int *fd)
+{
+	struct launcher *launcher = owner;
+	if (launcher->naming)
+		control_on_message(&launcher->control, message);
 }
 
 static void on_exited(void *owner, const struct message *message, int *fd)
 {
 	struct launcher *launcher = owner;
 	launcher->gate.has_finished = true;
-	launcher->ending.status = message->value;
+	launcher->ending.status = message->exited.wait_status;
 }
 
 static void on_event(void *owner, const struct message *message, int *fd)
 {
 	struct launcher *launcher = owner;
-	report_event(&launcher->report, message);
-	if (message->id)
-		channel_send(&launcher->bridge.channel, &(struct message){ .type = MSG_REPORTED, .id = message->id },
-		             NULL);
+	uint32_t receipt = message->event.receipt;
+	if (launcher->naming && message->event.event.outcome == OUTCOME_DENY)
+		control_catch_up(&launcher->control);
+	report_event(&launcher->report, &message->event.event);
+	pass_to_control(owner, message, fd);
+	if (receipt)
+		channel_send(&launcher->bridge.channel, &(struct message){ MSG_PRINTED, .printed = { receipt } }, NULL);
 }
 
 static void on_notice(void *owner, const struct message *message, int *fd)
 {
-	report_notice(&((struct launcher *)owner)->report, message->text);
+	report_notice(&((struct launcher *)owner)->report, message->notice.text);
+	pass_to_control(owner, message, fd);
+}
+
+static void on_no_datagrams(void *owner, const struct message *message, int *fd)
+{
+	struct launcher *launcher = owner;
+	if (launcher->naming)
+		control_catch_up(&launcher->control);
+	report_no_datagrams(&launcher->report, &message->no_datagrams.caller);
+}
+
+/* What the gate has said before it passed this on came by another channel, and must be heard first. */
+static void on_sync(void *owner, const struct message *message, int *fd)
+{
+	channel_catch_up(&((struct launcher *)owner)->gate.channel);
+	pass_to_control(owner, message, fd);
+}
+
+static void on_lookup(void *owner, const struct message *message, int *fd)
+{
+	report_lookup(&((struct launcher *)owner)->report, &message->lookup);
 }
 
 static void on_finished(void *owner, const struct message *message, int *fd)
 {
 	struct launcher *launcher = owner;
 	launcher->bridge.has_finished = true;
-	launcher->ending.denied = message->value;
-	launcher->events_lost = message->id;
+	launcher->ending.denied = message->finished.denied;
+	launcher->events_lost = message->finished.events_lost;
 }
 
 static const struct message_rule from_gate[] = {
-	{ MSG_FAULT, false, on_gate_fault },
-	{ MSG_STOPPED, false, on_stopped },
-	{ MSG_EXITED, false, on_exited },
+	{ MSG_UNSHARED, PHASE_SETUP },
+	{ MSG_FAULT, PHASE_SETUP, on_gate_fault, .next = PHASE_ENDED },
+	{ MSG_NOTICE, PHASE_SETUP, on_notice },
+	{ MSG_READY, PHASE_SETUP, on_gate_ready, .next = PHASE_SERVING },
+	{ MSG_FAULT, PHASE_SERVING, on_gate_fault }, /* as when the command's user cannot be changed */
+	{ MSG_NOTICE, PHASE_SERVING, on_notice },
+	{ MSG_NO_DATAGRAMS, PHASE_SERVING, on_no_datagrams },
+	{ MSG_STOPPED, PHASE_SERVING, on_stopped },
+	{ MSG_EXITED, PHASE_SERVING, on_exited, .next = PHASE_ENDED },
 };
 
 static const struct message_rule from_bridge[] = {
-	{ MSG_FAULT, false, on_bridge_fault },
-	{ MSG_EVENT, false, on_event },
-	{ MSG_NOTICE, false, on_notice },
-	{ MSG_FINISHED, false, on_finished },
+	{ MSG_FAULT, PHASE_SETUP, on_bridge_fault, .next = PHASE_ENDED },
+	{ MSG_READY, PHASE_SETUP, .next = PHASE_SERVING },
+	{ MSG_EVENT, PHASE_SERVING, on_event },
+	{ MSG_NOTICE, PHASE_SERVING, on_notice },
+	{ MSG_LOOKUP, PHASE_SERVING, on_lookup },
+	{ MSG_QUESTION, PHASE_SERVING, pass_to_control },
+	{ MSG_WITHDRAW, PHASE_SERVING, pass_to_control },
+	{ MSG_UNRELAYED, PHASE_SERVING, pass_to_control },
+	{ MSG_CONNECTION, PHASE_SERVING, pass_to_control },
+	{ MSG_SYNC, PHASE_SERVING, on_sync },
+	{ MSG_FAULT, PHASE_SERVING, on_bridge_fault, .next = PHASE_ENDED },
+	{ MSG_FINISHED, PHASE_SERVING, on_finished, .next = PHASE_ENDED },
 };
 
 /* Any child, not only those two: as a container's first process, jaild inherits every orphan. */
@@ -163,131 +260,220 @@ static void on_signal(struct ev_loop *loop, ev_io *watcher, int events)
 	struct launcher *launcher = watcher->data;
 	for (struct signalfd_siginfo info; read(watcher->fd, &info, sizeof(info)) == sizeof(info);) {
 		pid_t sender = (pid_t)info.ssi_pid;
-		struct message message = { .type = MSG_SIGNAL, .value = (int)info.ssi_signo, .caller.pid = sender };
-		if (info.ssi_signo == SIGCHLD)
+		int number = (int)info.ssi_signo;
+		if (number == SIGCHLD)
 			reap(launcher);
-		else if (sender != launcher->gate.pid && sender != getpid())
-			channel_send(&launcher->bridge.channel, &message, NULL);
+		else if (launcher->starter && signal_asks_to_end(number))
+			stop_jail(launcher);
+		else if (!launcher->starter && sender != launcher->gate.pid && sender != getpid())
+			channel_send(&launcher->bridge.channel,
+			             &(struct message){ MSG_SIGNAL, .signal = { number, sender } }, NULL);
 	}
 }
 
-static int fork_bridge(const struct options *options, int launcher, int gate)
+static int become_gate(struct launcher *launcher, int *to_launcher, int *to_bridge, int spawner)
 {
-	pid_t pid = fork();
-	if (pid != 0)
-		return pid;
+	const struct options *options = launcher->options;
+	prctl(PR_SET_NAME, "jaild-gate", 0, 0, 0);
+	struct gate_config config = {
+		.command = launcher->starter ? NULL : options->operands,
+		.spawner = spawner,
+		.in_place_of_command = options->in_place_of_command,
+		.user = &options->user,
+		.saved = &launcher->saved,
+		.copies = &launcher->copies,
+		.file_rules = options->files.confines ? &options->files.rules : NULL,
+		.file_plan = options->files.confines ? &options->files.plan : NULL,
+		.keep_fds = options->keep_fds,
+		.keep_fd_count = options->keep_fd_count,
+		.direct = options->direct,
+		.unix_datagrams = options->settings.policy.had_datagrams,
+		.follows_servers = launcher->naming || options->settings.publications.count ||
+		                   policy_has_udp(&options->settings.policy),
+		.no_proxy_env = options->no_proxy_env,
+		.quiet = options->quiet,
+	};
+	return gate_main(&config, to_launcher, to_bridge);
+}
+
+static int become_bridge(struct launcher *launcher, int *to_launcher, int *to_gate)
+{
+	struct options *options = launcher->options;
 	prctl(PR_SET_NAME, "nsbridge", 0, 0, 0);
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0); /* it may be stopped, and not see its channel close */
 	struct bridge_config config = {
 		.settings = &options->settings,
+		.file_rules = options->files.confines ? &options->files.rules : NULL,
 		.hide_host_ports = options->hide_host_ports,
 		.kill_on_denial = options->on_deny == ON_DENY_KILL,
-		.report_all = options->log || options->learn,
+		.ask_on_denial = options->on_deny == ON_DENY_ASK,
+		.report_all = options->log || options->learn || launcher->naming,
 		.direct = options->direct,
 		.confine = confine_bridge,
 	};
-	_exit(bridge_main(&config, launcher, gate));
+	return bridge_main(&config, to_launcher, to_gate);
 }
 
-/* Fills in the launcher's end of a channel to each. */
-static int fork_children(struct launcher *launcher, const struct options *options, const struct heritage *heritage,
-                         int *gate, int *bridge)
+/* Gives the spawner's end of its channel. */
+static int open_control(struct launcher *launcher, int *spawner)
 {
-	int between[2], ends[2];
-	if (channel_pair(between, launcher->fault) < 0)
+	struct control_config config = { launcher->options,
+		                         &launcher->report,
+		                         &launcher->bridge.channel,
+		                         launcher->naming->agent_facts,
+		                         wake_children,
+		                         stop_jail,
+		                         launcher };
+	AUTO_CLOSE int ours = -1;
+	if (channel_pair(&ours, spawner, launcher->fault) < 0)
 		return -EIO;
-	AUTO_CLOSE int gate_side = between[0], bridge_side = between[1];
-	if (channel_pair(ends, launcher->fault) < 0)
-		return -EIO;
-	*gate = ends[0];
-	if ((launcher->gate.pid = fork()) == 0) {
-		prctl(PR_SET_NAME, "jaild-gate", 0, 0, 0);
-		fd_close(gate);
-		fd_close(&bridge_side);
-		_exit(keeper_main(options, heritage, ends[1], gate_side));
-	}
-	fd_close(&ends[1]);
-	if (launcher->gate.pid < 0)
-		return fault_set(launcher->fault, errno, NULL, "cannot start the gate");
-	if (channel_pair(ends, launcher->fault) < 0)
-		return -EIO;
-	*bridge = ends[0];
-	launcher->bridge.pid = fork_bridge(options, ends[1], bridge_side);
-	fd_close(&ends[1]);
-	return launcher->bridge.pid < 0 ? fault_set(launcher->fault, errno, NULL, "cannot start the bridge") : 0;
-}
-
-static int start(struct launcher *launcher, const struct options *options)
-{
-	static const struct channel_listener gate_listener = { from_gate, COUNT(from_gate), on_gate_lost };
-	static const struct channel_listener bridge_listener = { from_bridge, COUNT(from_bridge), on_bridge_lost };
-	struct fault *fault = launcher->fault;
-	struct heritage heritage;
-	AUTO_CLOSE int gate = -1, bridge = -1;
-	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); /* for the jail, should the gate be killed */
-	int result = heritage_take(&heritage, fault);
-	result = result ?: fork_children(launcher, options, &heritage, &gate, &bridge);
-	result = result ?: channel_await(gate, &(struct message){ 0 }, fault);
-	result = result ?: userns_map(launcher->gate.pid, &heritage.caps, fault);
-	if (result < 0)
-		return result;
-
-	sigset_t all;
-	sigfillset(&all);
-	AUTO_CLOSE int signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
-	int keep[] = { gate, bridge, signals, launcher->report.log.fd, STDERR_FILENO };
-	if (signals < 0 || fd_close_others(keep, COUNT(keep)) < 0 || !(launcher->loop = loop_new()))
-		return fault_set(fault, errno, NULL, "cannot start the launcher's event loop");
-	channel_tell(gate, &(struct message){ .type = MSG_MAPPED });
-	ev_io_init(&launcher->signals, on_signal, fd_move(&signals), EV_READ);
-	launcher->signals.data = launcher;
-	ev_io_start(launcher->loop, &launcher->signals);
-	channel_start(&launcher->gate.channel, launcher->loop, &gate, &gate_listener, launcher);
-	channel_start(&launcher->bridge.channel, launcher->loop, &bridge, &bridge_listener, launcher);
+	control_open(&launcher->control, &config, &launcher->naming->listener, &ours);
 	return 0;
 }
 
+/* Each pair of the three processes gets a channel. The bridge closes what it inherits; the gate must not pass it on. */
+static int fork_children(struct launcher *launcher)
+{
+	static const struct protocol gate_protocol = { from_gate, COUNT(from_gate), on_gate_lost };
+	static const struct protocol bridge_protocol = { from_bridge, COUNT(from_bridge), on_bridge_lost };
+	struct fault *fault = launcher->fault;
+	AUTO_CLOSE int gate_side = -1, bridge_side = -1, ours = -1, theirs = -1, spawner = -1;
+	if ((launcher->naming && open_control(launcher, &spawner) < 0) ||
+	    channel_pair(&gate_side, &bridge_side, fault) < 0 || channel_pair(&ours, &theirs, fault) < 0)
+		return -EIO;
+	if ((launcher->gate.pid = fork()) == 0) {
+		fd_close(&ours);
+		fd_close(&bridge_side);
+		_exit(become_gate(launcher, &theirs, &gate_side, spawner));
+	}
+	if (launcher->gate.pid < 0)
+		return fault_set(fault, errno, NULL, "cannot start the gate");
+	fd_close(&theirs);
+	channel_open(&launcher->gate.channel, &ours, &gate_protocol, launcher);
+
+	if (channel_pair(&ours, &theirs, fault) < 0)
+		return -EIO;
+	if ((launcher->bridge.pid = fork()) == 0)
+		_exit(become_bridge(launcher, &theirs, &bridge_side));
+	if (launcher->bridge.pid < 0)
+		return fault_set(fault, errno, NULL, "cannot start the bridge");
+	channel_open(&launcher->bridge.channel, &ours, &bridge_protocol, launcher);
+	return 0;
+}
+
+static int start_loop(struct launcher *launcher)
+{
+	AUTO_CLOSE int signals = signal_open_all();
+	int keep[] = { launcher->gate.channel.fd,
+		       launcher->bridge.channel.fd,
+		       signals,
+		       launcher->report.log.fd,
+		       launcher->report.learn.file.folder,
+		       STDERR_FILENO,
+		       launcher->naming ? launcher->control.listener : -1,
+		       launcher->naming ? launcher->control.spawner.fd : -1,
+		       launcher->starter ? launcher->starter->fd : -1 };
+	if (signals < 0 || fd_close_others(keep, COUNT(keep)) < 0 || !(launcher->loop = loop_new()))
+		return fault_set(launcher->fault, errno, NULL, "cannot start the launcher's event loop");
+	ev_io_init(&launcher->signals, on_signal, fd_move(&signals), EV_READ);
+	ev_init(&launcher->stopping, on_stop_overdue);
+	launcher->signals.data = launcher->stopping.data = launcher;
+	report_start(&launcher->report, launcher->loop, launcher->gate.pid, !launcher->starter);
+	ev_io_start(launcher->loop, &launcher->signals);
+	channel_start(&launcher->gate.channel, launcher->loop);
+	channel_start(&launcher->bridge.channel, launcher->loop);
+	followed_files_start(&launcher->followed, &launcher->bridge.channel);
+	return 0;
+}
+
+/* A jail with no command outlives its starter, whose caller may be waiting for a pipe to close. */
+static int give_up_streams(const struct launcher *launcher)
+{
+	int keep[] = { launcher->naming->listener, launcher->starter->fd, launcher->report.log.fd,
+		       launcher->report.learn.file.folder };
+	int result = fd_close_others(keep, COUNT(keep));
+	return result < 0 ? fault_set(launcher->fault, -result, NULL, "cannot close the launcher's descriptors") : 0;
+}
+
+static int start(struct launcher *launcher)
+{
+	struct fault *fault = launcher->fault;
+	user_add_copies(&launcher->options->user, &launcher->copies); /* it may wait, so signals are not blocked yet */
+	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);                    /* for the jail, should the gate be killed */
+	followed_files_note(&launcher->followed, user_uid(&launcher->options->user));
+	int result = saved_state_take(&launcher->saved, fault);
+	if (launcher->starter)
+		result = result ?: give_up_streams(launcher);
+	result = result ?: fork_children(launcher);
+	result = result ?: channel_await(&launcher->gate.channel, MSG_UNSHARED, NULL, fault);
+	result = result ?: user_namespace_map(launcher->gate.pid, &launcher->saved.caps, fault);
+	result = result ?: start_loop(launcher);
+	if (result == 0)
+		channel_send(&launcher->gate.channel, &(struct message){ MSG_MAPPED }, NULL);
+	return result;
+}
+
+/* A child that still waits for the launcher ends when its channel does. */
 static void await_child(struct child *child)
 {
+	if (child->channel.protocol)
+		channel_close(&child->channel);
 	if (child->pid > 0 && !child->is_reaped)
 		waitpid(child->pid, &child->status, 0);
 }
 
+static int blame(struct launcher *launcher, const struct child *lost)
+{
+	return process_lost(launcher->fault, lost == &launcher->gate ? "gate" : "bridge", lost->status);
+}
+
+/* Each child ends in order when it loses the other, so one that died of a signal is the cause of all else. */
+static int find_crash(struct launcher *launcher)
+{
+	if (WIFSIGNALED(launcher->gate.status))
+		return blame(launcher, &launcher->gate);
+	return WIFSIGNALED(launcher->bridge.status) ? blame(launcher, &launcher->bridge) : 0;
+}
+
 static int judge_children(struct launcher *launcher)
 {
-	if (launcher->has_fault)
+	if (find_crash(launcher) < 0 || launcher->has_fault)
 		return -EIO;
 	if (launcher->gate.has_finished && launcher->bridge.has_finished && !launcher->gate.status &&
 	    !launcher->bridge.status)
 		return 0;
-	/* Each ends in order when it loses the other, so the one that did not is the cause. */
-	const struct child *lost = launcher->gate.status ? &launcher->gate : &launcher->bridge;
-	return fault_set(launcher->fault, 0, NULL, "lost the %s (%s); the jail was ended",
-	                 lost == &launcher->gate ? "gate" : "bridge",
-	                 WIFSIGNALED(lost->status) ? strsignal(WTERMSIG(lost->status)) : "it failed");
+	return blame(launcher, launcher->gate.status ? &launcher->gate : &launcher->bridge);
 }
 
-int launcher_run(const struct options *options, struct ending *out, struct fault *fault)
+static int run_to_end(struct launcher *launcher)
 {
-	static struct launcher launcher;
-	launcher.fault = fault;
-	int result = diagnose_proc(fault) ?: report_open(&launcher.report, options, fault);
-	if (result < 0)
-		return result;
-	result = start(&launcher, options);
+	int result = start(launcher);
 	if (result == 0)
-		ev_run(launcher.loop, 0);
-	await_child(&launcher.gate);
-	await_child(&launcher.bridge);
-	if (launcher.gate.status)
-		sweep(true);
+		ev_run(launcher->loop, 0);
+	await_child(&launcher->gate);
+	await_child(&launcher->bridge);
+	if (launcher->gate.status)
+		kill_tree(true);
 	if (result < 0)
-		return result;
+		return find_crash(launcher) ?: result;
 	struct fault closing;
-	if (report_close(&launcher.report, launcher.events_lost, !launcher.has_fault, &closing) < 0) {
-		*fault = closing;
+	if (report_close(&launcher->report, launcher->events_lost, !launcher->has_fault, &closing) < 0) {
+		*launcher->fault = closing;
 		return -EIO;
 	}
+	return judge_children(launcher);
+}
+
+int launcher_run(struct options *options, struct naming *naming, struct ending *out, struct fault *fault)
+{
+	static struct launcher launcher;
+	launcher.options = options;
+	launcher.naming = naming;
+	launcher.starter = naming ? naming->starter : NULL;
+	launcher.fault = fault;
+	int result = diagnose_proc(fault) ?: report_open(&launcher.report, options, fault) ?: run_to_end(&launcher);
+	if (launcher.control.loop)
+		control_close(&launcher.control, result < 0 ? fault : NULL);
 	*out = launcher.ending;
-	return judge_children(&launcher);
+	return result;
 }

@@ -1,56 +1,30 @@
 #include "common/text.h"
-#include "jaild/commands.h"
-#include "jaild/heritage.h"
-#include "jaild/say.h"
+#include "gate/setup/saved_state.h"
+#include "jaild/agent/prefix.h"
+#include "jaild/ci/shell.h"
+#include "jaild/cli/commands.h"
+#include "jaild/cli/usage.h"
+#include "jaild/report/say.h"
+#include "policy/lookalike.h"
 
 #include <errno.h>
 #include <nss.h>
 #include <stdio.h>
 #include <string.h>
 
-static const char usage[] = "usage: jaild run [OPTION...] [--] COMMAND [ARG...]\n"
-                            "       jaild probe [--wait SECONDS] HOST:PORT|unix:PATH\n"
-                            "       jaild check [-a|-d|-c ...] [HOST:PORT|unix:PATH ...]\n"
-                            "       jaild doctor\n"
-                            "       jaild --help | --version\n"
-                            "\n"
-                            "run     runs COMMAND with no network but what the rules allow\n"
-                            "probe   connects once; prints up, down or denied; exits 0, 1 or 123\n"
-                            "check   prints the merged rules, or the verdict on each destination\n"
-                            "doctor  says whether a jail can start here and, if not, the fix\n"
-                            "\n"
-                            "Options of run:\n"
-                            "  -a, --allow RULE          localhost:5432, localhost:8000-8099, example.com:443,\n"
-                            "                            *.example.com, 10.0.0.0/8, unix:/run/app.sock\n"
-                            "  -d, --deny RULE           beats any allow rule\n"
-                            "  -c, --config FILE         take rules from a settings file\n"
-                            "  -p, --publish [ADDR:]HOST_PORT[:JAIL_PORT]\n"
-                            "                            reach a server inside from the host\n"
-                            "      --on-deny MODE        report (default); fail: exit 123 afterwards;\n"
-                            "                            kill: end the jail at once and exit 123\n"
-                            "      --log FILE            append a JSON line for each attempt to leave\n"
-                            "      --learn FILE          do not enforce; write the settings that the run needs\n"
-                            "  -q, --quiet               print no denial lines\n"
-                            "      --hide-host-ports     deny an unlisted localhost port even if it is unused\n"
-                            "      --no-proxy-env        set no proxy variables inside\n"
-                            "      --upstream-proxy URL  go out through this HTTP proxy\n"
-                            "      --keep-fd N           let the command inherit socket N\n"
-                            "      --user USER[:GROUP]   run the command as that user (needs root)\n"
-                            "      --direct              hand localhost connections over instead of relaying\n"
-                            "\n"
-                            "JAILD_ALLOW, JAILD_DENY and JAILD_CONFIG merge with the options.\n"
-                            "Exit status: the command's own; 123 denied; 125 jaild failed; 126 cannot run;\n"
-                            "127 not found. More: man jaild, man jaild-policy\n";
-
 static const struct {
 	const char *name;
 	enum command command;
 	int (*main)(struct options *options);
 } commands[] = {
-	{ "run", COMMAND_RUN, run_main },
-	{ "probe", COMMAND_PROBE, probe_main },
-	{ "check", COMMAND_CHECK, check_main },
-	{ "doctor", COMMAND_DOCTOR, doctor_main },
+	{ "run", COMMAND_RUN, run_main },         { "probe", COMMAND_PROBE, probe_main },
+	{ "check", COMMAND_CHECK, check_main },   { "doctor", COMMAND_PLAIN, doctor_main },
+	{ "agent", COMMAND_AGENT, agent_main },   { "start", COMMAND_START, start_main },
+	{ "exec", COMMAND_EXEC, exec_main },      { "stop", COMMAND_PLAIN, stop_main },
+	{ "list", COMMAND_SHOWS, list_main },     { "status", COMMAND_SHOWS, status_main },
+	{ "allow", COMMAND_PLAIN, allow_main },   { "deny", COMMAND_PLAIN, deny_main },
+	{ "forget", COMMAND_PLAIN, forget_main }, { "publish", COMMAND_PLAIN, publish_main },
+	{ "watch", COMMAND_SHOWS, watch_main },
 };
 
 static int print(const char *text)
@@ -65,6 +39,8 @@ static int print(const char *text)
 static int refuse(const char *word)
 {
 	struct fault fault;
+	if (word && lookalike_refuse(bytes_of(word), &fault) < 0)
+		return say_fault(&fault);
 	struct nearest nearest = { .to = word ?: "" };
 	for (size_t i = 0; i < COUNT(commands); i++)
 		nearest_consider(&nearest, commands[i].name);
@@ -95,11 +71,15 @@ int main(int argc, char **argv)
 {
 	static struct options options;
 	struct fault fault;
-	heritage_guard_streams();
+	saved_state_guard_streams();
 	if (JAILD_STATIC)
 		keep_to_built_in_lookups();
+	if (shell_is_named_by(argv[0]))
+		return shell_main(argc, argv);
 	if (argc < 2)
 		return refuse(NULL);
+	if (argc == 2 && prefix_agent_in(argv[0]))
+		return prefix_main(prefix_agent_in(argv[0]), argv[1]);
 	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
 		return print(usage);
 	if (strcmp(argv[1], "--version") == 0)
@@ -107,13 +87,15 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < COUNT(commands); i++) {
 		if (strcmp(argv[1], commands[i].name) != 0)
 			continue;
-		if (options_parse(&options, commands[i].command, argc - 1, argv + 1, &fault) < 0)
+		int result = options_parse(&options, commands[i].command, argc - 1, argv + 1, &fault);
+		say_warnings(&options.settings.warnings); /* one of them may explain the fault */
+		if (result < 0)
 			return say_fault(&fault);
 		if (options.help)
 			return print(usage);
-		if (options.settings.confines_files)
+		if (options.settings.confines_files && !options.files.confines && !options.quiet)
 			say("jaild confines only the network: the settings' filesystem and credentials sections have "
-			    "no effect");
+			    "no effect without --confine-files");
 		int status = commands[i].main(&options);
 		return print("") ?: status;
 	}

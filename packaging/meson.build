@@ -1,7 +1,7 @@
 datadir = get_option('datadir')
 
-install_data('container/jaild-seccomp-profile', 'ci/jaild-shell', install_dir: get_option('bindir'),
-  install_mode: 'rwxr-xr-x')
+install_data('container/jaild-seccomp-profile', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+install_symlink('jaild-shell', pointing_to: 'jaild', install_dir: get_option('bindir'))
 install_data('settings.schema.json', install_dir: datadir / 'jaild')
 # Not in /etc/apparmor.d: AppArmor before 4.0 cannot read it, and jaild's remedy names this path.
 install_data('apparmor/jaild', install_dir: datadir / 'jaild/apparmor')

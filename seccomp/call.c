@@ -2,53 +2,34 @@
 
 #include "common/fd.h"
 #include "common/process.h"
+#include "common/signals.h"
+#include "seccomp/confine.h"
+#include "seccomp/substitute.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/seccomp.h>
-#include <signal.h>
-#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/time.h>
-
-#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS /* Linux 6.6 */
-#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
-#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
-#endif
 
 enum {
 	ERESTARTSYS = 512, /* the kernel's own: restart the call or fail it with EINTR, as the signal's handler asks */
 	ALARM_MICROSECONDS = 100000,
+	LOOKS_PER_TICK = 64, /* at waiting threads, for a signal */
 };
 
-/* How often waiting calls are checked for signals. The period grows with their number, to bound the work. */
-static const double TICK_SECONDS = 0.01, TICK_SECONDS_PER_CALL = 0.0002;
+static const double TICK_SECONDS = 0.01;
 
-static int notify_ioctl(const struct calls *calls, unsigned long request, void *argument)
+uint64_t call_socket_id(struct call *call)
 {
-	while (ioctl(calls->listener, request, argument) < 0)
-		if (errno != EINTR)
-			return -errno;
-	return 0;
+	if (!call->socket_id)
+		getsockopt(call->fd, SOL_SOCKET, SO_COOKIE, &call->socket_id, &(socklen_t){ sizeof(call->socket_id) });
+	return call->socket_id;
 }
 
-static int respond(const struct calls *calls, uint64_t id, int result)
-{
-	return notify_ioctl(calls, SECCOMP_IOCTL_NOTIF_SEND, &(struct seccomp_notif_resp){ .id = id, .error = result });
-}
-
-static bool is_valid(struct call *call)
-{
-	return notify_ioctl(call->calls, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) == 0;
-}
-
-uint64_t call_socket_id(const struct call *call)
-{
-	uint64_t id = 0;
-	getsockopt(call->fd, SOL_SOCKET, SO_COOKIE, &id, &(socklen_t){ sizeof(id) });
-	return id;
-}
-
-/* Before Linux 5.19 a signal ends a call that the gate is working on. Its restart must not then find EISCONN. */
+/*
+ * Before Linux 5.19 a signal ends a call that the gate is working on. Its restart must not then find EISCONN. The gate
+ * cannot tell a restart from a second call, so there a second connect gives 0 too.
+ */
 static bool was_unheard(struct call *call)
 {
 	uint64_t id = call->calls->unheard_count ? call_socket_id(call) : 0;
@@ -69,61 +50,48 @@ void call_answer(struct call *call, int result)
 	if (result == -EMFILE || result == -ENFILE) /* the gate's shortage, not the caller's */
 		result = -ENOBUFS;
 	if (call->is_waiting) {
-		LIST_REMOVE(call, link);
+		TAILQ_REMOVE(&calls->waiting, call, link);
 		if (--calls->waiting_count == 0)
 			ev_timer_stop(calls->loop, &calls->tick);
 		ev_io_stop(calls->loop, &call->writable);
 		ev_timer_stop(calls->loop, &call->timeout);
 	}
-	/* The copy goes first: while it is open, the caller's close() would not take the socket out of its epoll set.
-	 */
-	uint64_t id = result == 0 ? call_socket_id(call) : 0;
+	/* While the gate's copy is open, the caller's close() would leave the socket in its epoll set. */
+	uint64_t id = result == 0 && calls->can_be_interrupted ? call_socket_id(call) : 0;
 	fd_close(&call->fd);
 	fd_close(&call->held);
-	if (respond(calls, call->id, result) == -ENOENT && id)
+	notification_answer(&call->notification, result);
+	if (id) /* an answer that the kernel took can still lose the race with a signal */
 		calls->unheard[calls->unheard_count++ % UNHEARD_KEPT] = id;
 	free(call);
 }
 
-static int copy_arguments(struct call *call, const struct seccomp_data *data)
+static int take_socket(struct call *call)
 {
-	call->number = (int)data->args[0];
-	call->fd = caller_take_fd(&call->calls->callers, call->thread, call->number, &call->who);
+	struct callers *callers = &call->calls->callers;
+	int fd = caller_take_fd(callers, call->notification.thread, call->number, &call->who);
+	if (fd != -EXDEV)
+		return fd;
+	int flags = caller_fd_flags(callers, call->notification.thread, call->number);
+	return flags < 0 ? flags : substitute_socket(&call->notification, call->number, flags);
+}
+
+static int copy_arguments(struct call *call)
+{
+	const struct notification *notification = &call->notification;
+	call->number = (int)notification->arguments[0];
+	call->fd = take_socket(call);
 	if (call->fd < 0)
 		return call->fd;
-	call->to_length = (socklen_t)data->args[2];
+	call->to_length = (socklen_t)notification->arguments[2];
 	if (call->to_length > sizeof(call->to))
 		return -EINVAL;
-	int result = caller_read(call->thread, data->args[1], &call->to, call->to_length);
+	int result = caller_read(notification->thread, notification->arguments[1], &call->to, call->to_length);
 	if (result < 0)
 		return result;
 	call->file_flags = fcntl(call->fd, F_GETFL);
 	/* The caller may have died and its id been reused while we read, so the copies could be anyone's. */
-	return is_valid(call) ? 0 : -ESRCH;
-}
-
-struct call *call_receive(struct calls *calls)
-{
-	struct seccomp_notif notification = { 0 };
-	if (ioctl(calls->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
-		return NULL;
-	struct call *call = malloc(sizeof(*call));
-	if (!call) {
-		respond(calls, notification.id, -ENOBUFS);
-		return NULL;
-	}
-	*call = (struct call){ .calls = calls,
-		               .id = notification.id,
-		               .thread = (pid_t)notification.pid,
-		               .attempt = call_try,
-		               .held = -1 };
-	int result = copy_arguments(call, &notification.data);
-	if (result < 0) {
-		calls->met_unreachable |= result == -EPERM;
-		call_answer(call, result);
-		return NULL;
-	}
-	return call;
+	return notification_is_valid(notification) ? 0 : -ESRCH;
 }
 
 static void on_alarm(int number)
@@ -136,14 +104,28 @@ static void on_alarm_off(struct ev_loop *loop, ev_timer *timer, int events)
 	ev_timer_stop(loop, timer);
 }
 
-/* O_NONBLOCK is shared with the caller, whose other threads can clear it. An alarm then frees the gate. */
-static void keep_alarm_on(struct calls *calls)
+void calls_keep_alarm_on(struct calls *calls)
 {
 	if (!ev_is_active(&calls->alarm_off)) {
 		struct timeval period = { .tv_usec = ALARM_MICROSECONDS };
 		setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
 	}
 	timer_restart(calls->loop, &calls->alarm_off, 1);
+}
+
+int call_open(struct calls *calls, const struct notification *notification, struct call **out)
+{
+	struct call *call = *out = malloc(sizeof(*call));
+	if (!call) {
+		notification_answer(notification, -ENOBUFS);
+		return -ENOBUFS;
+	}
+	*call = (struct call){ .calls = calls, .notification = *notification, .attempt = call_try, .held = -1 };
+	calls_keep_alarm_on(calls);
+	int result = copy_arguments(call);
+	if (result < 0)
+		call_answer(call, result);
+	return result;
 }
 
 static bool is_blocking(const struct call *call)
@@ -162,7 +144,7 @@ static int connect_once(const struct call *call)
 
 int call_try(struct call *call)
 {
-	keep_alarm_on(call->calls);
+	calls_keep_alarm_on(call->calls);
 	if (!is_blocking(call))
 		return connect_once(call);
 	fcntl(call->fd, F_SETFL, call->file_flags | O_NONBLOCK);
@@ -214,22 +196,32 @@ static void on_timeout(struct ev_loop *loop, ev_timer *timer, int events)
  * D. That names the very thread that will take the signal, as the pending masks cannot, and no other may be given
  * ERESTARTSYS: it would see errno 512. Two looks rule out a passing wait for a lock.
  */
-static bool is_signalled(struct call *call)
+static bool is_signalled(struct call *call, char state)
 {
 	bool before = call->seemed_signalled;
-	call->seemed_signalled = process_state(call->thread) == 'D';
+	call->seemed_signalled = state == 'D';
 	return before && call->seemed_signalled;
+}
+
+/* To answer this the kernel walks all the calls that wait, so it is not asked about a thread that plainly does. */
+static bool has_ended(const struct call *call, char state)
+{
+	if (!call->calls->can_be_interrupted && (state == 'S' || state == 'D'))
+		return false;
+	return !notification_is_valid(&call->notification);
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
 {
 	struct calls *calls = timer->data;
-	timer_restart(loop, timer, TICK_SECONDS + TICK_SECONDS_PER_CALL * (double)calls->waiting_count);
-	for (struct call *call = LIST_FIRST(&calls->waiting), *next; call; call = next) {
-		next = LIST_NEXT(call, link);
-		if (!is_valid(call))
+	for (size_t left = MIN(calls->waiting_count, LOOKS_PER_TICK); left > 0; left--) {
+		struct call *call = TAILQ_FIRST(&calls->waiting);
+		TAILQ_REMOVE(&calls->waiting, call, link);
+		TAILQ_INSERT_TAIL(&calls->waiting, call, link);
+		char state = process_state(call->notification.thread);
+		if (has_ended(call, state))
 			call_answer(call, -EINTR);
-		else if (is_signalled(call))
+		else if (is_signalled(call, state))
 			call_answer(call, ev_is_active(&call->timeout) ? -EINTR : -ERESTARTSYS);
 		else if (call->progress == -EAGAIN)
 			try_again(call);
@@ -245,7 +237,7 @@ void call_finish(struct call *call, int progress)
 	struct calls *calls = call->calls;
 	call->progress = progress;
 	call->is_waiting = true;
-	LIST_INSERT_HEAD(&calls->waiting, call, link);
+	TAILQ_INSERT_TAIL(&calls->waiting, call, link);
 	if (calls->waiting_count++ == 0)
 		timer_restart(calls->loop, &calls->tick, TICK_SECONDS);
 	struct timeval limit = { 0 };
@@ -265,43 +257,34 @@ void call_pass(struct call *call)
 
 int call_replace_socket(struct call *call, int *fd)
 {
-	int flags = caller_fd_flags(&call->calls->callers, call->thread, call->number);
-	if (flags < 0)
-		return flags;
-	struct seccomp_notif_addfd request = { .id = call->id,
-		                               .flags = SECCOMP_ADDFD_FLAG_SETFD,
-		                               .srcfd = (uint32_t)*fd,
-		                               .newfd = (uint32_t)call->number,
-		                               .newfd_flags = (uint32_t)flags & O_CLOEXEC };
-	int result = notify_ioctl(call->calls, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
-	if (result == 0) {
-		fd_close(&call->fd);
-		call->fd = fd_move(fd);
-	}
-	return result;
+	int flags = caller_fd_flags(&call->calls->callers, call->notification.thread, call->number);
+	int result =
+	        flags < 0 ? flags : notification_give_fd(&call->notification, *fd, call->number, flags & O_CLOEXEC);
+	if (result < 0)
+		return result;
+	fd_close(&call->fd);
+	call->fd = fd_move(fd);
+	call->socket_id = 0;
+	return 0;
 }
 
 void calls_set_error(struct calls *calls, uint64_t socket_id, int error)
 {
 	struct call *call;
-	LIST_FOREACH(call, &calls->waiting, link)
+	TAILQ_FOREACH(call, &calls->waiting, link)
 		if (call_socket_id(call) == socket_id)
 			call->real_error = error;
 }
 
-void calls_start(struct calls *calls, struct ev_loop *loop, int *listener)
+void calls_init(struct calls *calls, struct ev_loop *loop)
 {
 	calls->loop = loop;
-	calls->listener = fd_move(listener);
+	calls->can_be_interrupted = confine_signal_handling() == SIGNALS_INTERRUPT_ANY_TIME;
+	callers_init(&calls->callers);
+	TAILQ_INIT(&calls->waiting);
 	ev_init(&calls->tick, on_tick);
 	ev_init(&calls->alarm_off, on_alarm_off);
 	calls->tick.data = calls;
-	/* Hands the processor straight to the gate and back. Older kernels refuse, and are only slower. */
-	ioctl(calls->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
-
-	sigset_t alarm;
-	sigemptyset(&alarm);
-	sigaddset(&alarm, SIGALRM);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
-	sigprocmask(SIG_UNBLOCK, &alarm, NULL);
+	signal_block_if(SIGALRM, false);
 }

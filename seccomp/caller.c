@@ -7,6 +7,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -14,6 +18,20 @@
 #ifndef PIDFD_THREAD
 #define PIDFD_THREAD O_EXCL /* Linux 6.9 */
 #endif
+
+enum {
+	TEXT_PIECE = 4096, /* no page is smaller */
+	DESCRIPTORS_PER_CALLER = 3,
+	SHARE_OF_DESCRIPTORS = 8, /* the cache takes at most one in so many */
+};
+
+void callers_init(struct callers *callers)
+{
+	struct rlimit descriptors = { 0 };
+	getrlimit(RLIMIT_NOFILE, &descriptors);
+	rlim_t affordable = descriptors.rlim_cur / SHARE_OF_DESCRIPTORS / DESCRIPTORS_PER_CALLER;
+	callers->kept = (pid_t)MAX(1, MIN(affordable, CALLERS_KEPT_MAX));
+}
 
 static int look_up(struct caller *caller, pid_t thread)
 {
@@ -40,33 +58,59 @@ static int look_up(struct caller *caller, pid_t thread)
 	return 0;
 }
 
+/* A main thread that has exited has no descriptors, and a thread may have unshared its own. */
+static bool has_other_file(pid_t thread, int fd, int copy)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", thread, fd);
+	struct stat theirs, taken;
+	return stat(path, &theirs) == 0 &&
+	       (fstat(copy, &taken) < 0 || taken.st_ino != theirs.st_ino || taken.st_dev != theirs.st_dev);
+}
+
 static int take(const struct caller *caller, int fd)
 {
 	/* The thread's id may have passed to another process since it was looked up. */
 	if (!caller->exact && syscall(SYS_tgkill, caller->process, caller->thread, 0) < 0)
 		return -errno;
-	long copy = syscall(SYS_pidfd_getfd, caller->pidfd, fd, 0);
-	return copy < 0 ? -errno : (int)copy;
+	AUTO_CLOSE int copy = (int)syscall(SYS_pidfd_getfd, caller->pidfd, fd, 0);
+	int error = copy < 0 ? errno : 0;
+	if (!caller->exact && (!error || error == EBADF || error == ESRCH) && has_other_file(caller->thread, fd, copy))
+		return -EXDEV;
+	return error ? -error : fd_move(&copy);
 }
 
-int caller_take_fd(struct callers *callers, pid_t thread, int fd, struct identity *who)
+static void read_identity(const struct caller *caller, struct identity *who)
 {
-	struct caller *caller = &callers->recent[thread % CALLERS_KEPT];
-	int copy = caller->thread == thread ? take(caller, fd) : -ESRCH;
-	if (copy < 0)
-		copy = look_up(caller, thread) ?: take(caller, fd);
-	if (copy < 0)
-		return copy;
 	*who = (struct identity){ .pid = caller->process };
 	ssize_t length = pread(caller->name_fd, who->program, sizeof(who->program), 0);
 	if (length > 0)
 		who->program[length - 1] = '\0'; /* the line end */
+}
+
+int caller_take_fd(struct callers *callers, pid_t thread, int fd, struct identity *who)
+{
+	struct caller *caller = &callers->recent[thread % callers->kept];
+	int copy = caller->thread == thread ? take(caller, fd) : -ESRCH;
+	if (copy < 0)
+		copy = look_up(caller, thread) ?: take(caller, fd);
+	if (copy >= 0 || copy == -EXDEV)
+		read_identity(caller, who);
 	return copy;
+}
+
+int caller_identify(struct callers *callers, pid_t thread, struct identity *who)
+{
+	struct caller *caller = &callers->recent[thread % callers->kept];
+	int result = look_up(caller, thread);
+	if (result == 0)
+		read_identity(caller, who);
+	return result;
 }
 
 int caller_fd_flags(struct callers *callers, pid_t thread, int fd)
 {
-	struct caller *caller = &callers->recent[thread % CALLERS_KEPT];
+	struct caller *caller = &callers->recent[thread % callers->kept];
 	int result = caller->thread == thread ? 0 : look_up(caller, thread);
 	if (result < 0)
 		return result;
@@ -87,4 +131,24 @@ int caller_read(pid_t thread, uint64_t from, void *out, size_t size)
 	struct iovec remote = { (void *)(uintptr_t)from, size }; // NOLINT(performance-no-int-to-ptr)
 	ssize_t got = process_vm_readv(thread, &(struct iovec){ out, size }, 1, &remote, 1, 0);
 	return got < 0 ? -errno : (size_t)got == size ? 0 : -EFAULT;
+}
+
+/* The text may end just before memory that cannot be read, so no piece crosses the edge of a page. */
+int caller_read_text(pid_t thread, uint64_t from, char *out, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		size_t piece = MIN(size - done, TEXT_PIECE - (from + done) % TEXT_PIECE);
+		int result = caller_read(thread, from + done, out + done, piece);
+		if (result < 0 || memchr(out + done, '\0', piece))
+			return result;
+		done += piece;
+	}
+	return -ENAMETOOLONG;
+}
+
+int caller_write(pid_t thread, uint64_t to, const void *data, size_t size)
+{
+	struct iovec remote = { (void *)(uintptr_t)to, size }; // NOLINT(performance-no-int-to-ptr)
+	ssize_t put = process_vm_writev(thread, &(struct iovec){ (void *)data, size }, 1, &remote, 1, 0);
+	return put < 0 ? -errno : (size_t)put == size ? 0 : -EFAULT;
 }

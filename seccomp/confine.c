@@ -12,7 +12,12 @@
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1U << 5) /* Linux 5.19 */
 #endif
 
+#ifndef SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV
+#define SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV (1U << 6) /* Linux 7.4 */
+#endif
+
 #define HOLDING_FLAGS (SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+#define RESTARTING_FLAGS (HOLDING_FLAGS | SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV)
 
 static int load(const struct sock_fprog *program, unsigned flags)
 {
@@ -23,23 +28,63 @@ static int load(const struct sock_fprog *program, unsigned flags)
 	return result < 0 ? -errno : (int)result;
 }
 
-int confine_command(bool unix_datagrams)
+int confine_command(unsigned variant)
 {
-	const struct sock_fprog *program = unix_datagrams ? &command_filter_with_datagrams : &command_filter;
-	int listener = load(program, HOLDING_FLAGS);
-	return listener == -EINVAL ? load(program, SECCOMP_FILTER_FLAG_NEW_LISTENER) : listener;
+	static const unsigned flags[] = {
+		[SIGNALS_INTERRUPT_ANY_TIME] = SECCOMP_FILTER_FLAG_NEW_LISTENER,
+		[SIGNALS_INTERRUPT_UNTIL_RECEIVED] = HOLDING_FLAGS,
+		[SIGNALS_NEVER_INTERRUPT] = RESTARTING_FLAGS,
+	};
+	return load(&command_filters[variant], flags[confine_signal_handling()]);
+}
+
+static int keep_capabilities(uint64_t kept)
+{
+	return caps_set(&(struct caps){ .effective = kept, .permitted = kept });
+}
+
+/* A process that is not dumpable cannot be traced by its own user. */
+static int seal(const struct sock_fprog *filter, unsigned flags)
+{
+	return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ? -errno : load(filter, flags);
+}
+
+static int check(int result, const char *name, struct fault *fault)
+{
+	return result < 0 ? fault_set(fault, -result, NULL, "cannot confine the %s", name) : 0;
+}
+
+int confine_gate_capabilities(bool file_rules, struct fault *fault)
+{
+	const uint64_t for_sockets = CAP_BIT(CAP_NET_ADMIN) | CAP_BIT(CAP_NET_BIND_SERVICE);
+	const uint64_t for_processes = CAP_BIT(CAP_SYS_PTRACE) | CAP_BIT(CAP_KILL);
+	const uint64_t for_credentials =
+	        CAP_BIT(CAP_SETUID) | CAP_BIT(CAP_SETGID) | CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_DAC_READ_SEARCH);
+	const uint64_t for_mounts = file_rules ? CAP_BIT(CAP_SYS_ADMIN) : 0;
+	return check(keep_capabilities(for_sockets | for_processes | for_credentials | for_mounts), "gate", fault);
+}
+
+int confine_gate_calls(bool file_rules, struct fault *fault)
+{
+	return check(seal(&gate_filters[file_rules], SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_TSYNC_ESRCH),
+	             "gate", fault);
 }
 
 int confine_bridge(struct fault *fault)
 {
-	int result = caps_set(&(struct caps){ 0 });
-	if (result == 0)
-		result = prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ? -errno : load(&bridge_filter, 0);
-	return result < 0 ? fault_set(fault, -result, NULL, "cannot confine the bridge") : 0;
+	return check(keep_capabilities(0) ?: seal(&bridge_filter, 0), "bridge", fault);
 }
 
 /* The kernel checks the flags before it looks for the program. */
-bool confine_holds_calls(void)
+static bool kernel_knows(unsigned flags)
 {
-	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, HOLDING_FLAGS, NULL) < 0 && errno == EFAULT;
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW, NULL) < 0 &&
+	       errno != EINVAL;
+}
+
+enum signal_handling confine_signal_handling(void)
+{
+	if (!kernel_knows(HOLDING_FLAGS))
+		return SIGNALS_INTERRUPT_ANY_TIME;
+	return kernel_knows(RESTARTING_FLAGS) ? SIGNALS_NEVER_INTERRUPT : SIGNALS_INTERRUPT_UNTIL_RECEIVED;
 }

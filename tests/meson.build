@@ -3,10 +3,13 @@ if not check.found()
   subdir_done()
 endif
 
-unit = static_library('unit', 'unit/unit.c', dependencies: [internals, check])
+unit = static_library('unit', 'unit/tree.c', 'unit/unit.c', dependencies: [internals, check])
 foreach module : [
-  'body', 'bytes', 'classify', 'destination', 'dns', 'explain', 'hosts', 'http', 'naming', 'parent', 'policy',
-  'publication', 'rule', 'ruleset', 'settings', 'slots', 'socks', 'standins', 'text', 'wire',
+  'advice', 'bytes', 'change', 'channel', 'ci', 'classify', 'denial_lines', 'destination', 'dns_message', 'explain',
+  'file_rules', 'from_settings', 'glob', 'hosts', 'http_body', 'http_head', 'message', 'name_scanner', 'name_table',
+  'name_verdict', 'path', 'plan', 'policy', 'publication', 'real_path', 'resolv_conf', 'rule', 'ruleset', 'screen',
+  'search_list', 'settings', 'shell_words', 'slots', 'socks_message', 'survey', 'text', 'upstream', 'verdict',
+  'witness',
 ]
   program = executable('test_' + module, 'unit/test_@0@.c'.format(module), link_with: unit,
     dependencies: [internals, check])
@@ -15,7 +18,8 @@ endforeach
 
 # fuzz/run builds the real fuzzers. Compiling them here keeps them under the same warnings, and shows them to clang-tidy.
 static_library('fuzz',
-  'fuzz/dns.c', 'fuzz/fuzz.c', 'fuzz/http.c', 'fuzz/rules.c', 'fuzz/settings.c', 'fuzz/socks.c', 'fuzz/wire.c',
+  'fuzz/control.c', 'fuzz/dns.c', 'fuzz/file_settings.c', 'fuzz/fuzz.c', 'fuzz/glob.c', 'fuzz/http.c',
+  'fuzz/rules.c', 'fuzz/settings.c', 'fuzz/socks.c', 'fuzz/message.c', 'fuzz/tls_names.c',
   dependencies: internals)
 
 subdir('bench')

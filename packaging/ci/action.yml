@@ -14,16 +14,14 @@ inputs:
     description: Rules that beat the allowed ones, and that hold in audit mode too.
     default: ""
   config:
-    description: A settings file. It is copied to where no step can change it.
+    description: A settings file. It is copied to where no step can change it, and its variables are expanded now.
     default: ""
+  jail:
+    description: step for a jail and a table for each step, or job for one jail and one table for all of them.
+    default: step
 runs:
-  using: composite
-  steps:
-    - shell: bash
-      run: '"$GITHUB_ACTION_PATH/set-up"'
-      env:
-        INPUT_BINARY: ${{ inputs.binary }}
-        INPUT_MODE: ${{ inputs.mode }}
-        INPUT_ALLOW: ${{ inputs.allow }}
-        INPUT_DENY: ${{ inputs.deny }}
-        INPUT_CONFIG: ${{ inputs.config }}
+  using: node24
+  main: main.cjs
+  post: post.cjs
+  # A step can rewrite post.cjs, so a job that has no jail to end does not run it.
+  post-if: always() && env.JAILD_JOB != ''

@@ -23,6 +23,7 @@ jobs:
         with:
           binary: tools/jaild/jaild
           mode: enforce # Start with audit: the summary then lists what the job needs.
+          jail: job # One jail and one table for all steps, so that a server from one answers the next.
           allow: |
             localhost:6379
             packages.example.com:443

@@ -6,15 +6,46 @@ _jaild_offer() {
 	__ltrim_colon_completions "$cur"
 }
 
+_jaild_names() {
+	_jaild_offer "$("${words[0]/#\~\//$HOME/}" list 2>/dev/null | cut -d ' ' -f 1)"
+}
+
 _jaild_value() {
 	case $1 in
-	-a | --allow | -d | --deny)
+	-a | --allow | -d | --deny | --deny-quietly)
 		_jaild_offer 'localhost: unix:/'
 		compopt -o nospace
 		;;
-	-c | --config | --log | --learn) _filedir ;;
-	--on-deny) _jaild_offer 'report fail kill' ;;
+	-c | --config | --log | --learn | --allow-write | --deny-write | --deny-read | --allow-read) _filedir ;;
+	--on-deny) _jaild_offer 'report fail kill ask' ;;
+	--report-to) _jaild_offer 'jaild caller' ;;
+	--if-jailed) _jaild_offer 'fail run' ;;
 	--user) mapfile -t COMPREPLY < <(compgen -u -- "$cur") ;;
+	esac
+}
+
+# Completes the jailed command, which starts at words[$1].
+_jaild_command() {
+	# COMP_WORDS is also split at each : and =, so the command's place there is found by length.
+	local before offset=0 IFS=
+	before="${words[*]:0:$1}"
+	while [[ $before ]] && ((offset < COMP_CWORD)); do
+		before=${before:${#COMP_WORDS[offset++]}}
+	done
+	IFS=$' \t\n'
+	_command_offset "$offset"
+}
+
+# Completes the operand that has $1 others before it, where that is not a jailed command.
+_jaild_operand() {
+	case ${words[1]}:$1 in
+	check:*)
+		_jaild_offer 'localhost: unix:/ read: write:'
+		compopt -o nospace
+		;;
+	agent:0) _jaild_offer claude ;;
+	exec:0 | stop:0 | status:0 | allow:0 | deny:0 | forget:0 | publish:0 | watch:0) _jaild_names ;;
+	probe:0 | allow:* | deny:* | forget:*) _jaild_value --allow ;;
 	esac
 }
 
@@ -23,44 +54,47 @@ _jaild() {
 	local cur prev words cword split
 	_init_completion -s -n : || return
 	if ((cword == 1)); then
-		_jaild_offer 'run probe check doctor --help --version'
+		_jaild_offer 'run agent probe check doctor start exec stop list status allow deny forget publish watch
+			--help --version'
 		return
 	fi
 
-	local valued='' switches=--help policy='-a --allow -d --deny -c --config'
+	local policy='-a --allow -d --deny --deny-quietly -c --config --allow-write --deny-write --deny-read --allow-read'
+	local jail="$policy -p --publish --on-deny --report-to --log --learn --upstream-proxy --user"
+	local jail_switches='-q --quiet --confine-files --check-tls-name --hide-host-ports --no-proxy-env --direct'
+	local valued='' switches='' command_at=-1 # how many operands come before the jailed command
 	case ${words[1]} in
-	run)
-		valued="$policy -p --publish --on-deny --log --learn --upstream-proxy --keep-fd --user"
-		switches+=' -q --quiet --hide-host-ports --no-proxy-env --direct'
-		;;
-	check) valued=$policy ;;
+	run) valued="$jail --name --keep-fd --if-jailed" switches=$jail_switches command_at=0 ;;
+	agent) valued="$jail --name" switches=$jail_switches command_at=0 ;;
+	start) valued=$jail switches=$jail_switches ;;
+	exec) valued=--keep-fd command_at=1 ;;
+	check) valued=$policy switches=--confine-files ;;
 	probe) valued=--wait ;;
-	doctor) ;;
+	list | status | watch) switches=--json ;;
+	doctor | stop | allow | deny | forget | publish) ;;
 	*) return ;;
 	esac
 
-	local first=2 # the first word that is neither an option nor its value
-	while ((first < cword)) && [[ ${words[first]} == -* && ${words[first]} != -- ]]; do
-		[[ " $valued " == *" ${words[first]} "* ]] && ((first++))
-		((first++))
+	local at operands=0 takes_options=true
+	for ((at = 2; at < cword; at++)); do
+		if $takes_options && [[ ${words[at]} == -- ]]; then
+			takes_options=false
+		elif $takes_options && [[ ${words[at]} == -* ]]; then
+			[[ " $valued " == *" ${words[at]} "* ]] && ((at++))
+		elif ((operands++ == command_at)); then
+			_jaild_command "$at"
+			return
+		fi
 	done
 
-	if ((first > cword)) || [[ $first == "$cword" && $split == true ]]; then
+	if ((at > cword)) || [[ $split == true ]]; then
 		_jaild_value "$prev"
-	elif [[ $cur == -* && ($first == "$cword" || ${words[1]} != run) ]]; then
-		_jaild_offer "$valued $switches"
-	elif [[ ${words[1]} == run ]]; then
-		((first < cword)) && [[ ${words[first]} == -- ]] && ((first++))
-		# COMP_WORDS is also split at each : and =, so the command's place there is found by length.
-		local before offset=0 IFS=
-		before="${words[*]:0:first}"
-		while [[ $before ]] && ((offset < COMP_CWORD)); do
-			before=${before:${#COMP_WORDS[offset++]}}
-		done
-		IFS=$' \t\n'
-		_command_offset "$offset"
-	elif [[ ${words[1]} != doctor ]]; then
-		_jaild_value --allow
+	elif $takes_options && [[ $cur == -* ]]; then
+		_jaild_offer "$valued $switches --help"
+	elif ((operands == command_at)) && [[ ${words[1]} != agent ]]; then
+		_jaild_command "$cword"
+	else
+		_jaild_operand "$operands"
 	fi
 }
 

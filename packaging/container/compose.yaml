@@ -1,5 +1,5 @@
-# An app that can reach its database and nothing else. First make the profile from your runtime's default one:
-#   jaild-seccomp-profile default.json >jaild-seccomp.json
+# An app that can reach its database and nothing else. First make the profile from Docker's default one:
+#   sudo jaild-seccomp-profile --from-docker python:3-slim >jaild-seccomp.json
 services:
   app:
     build:

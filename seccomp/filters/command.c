@@ -1,4 +1,9 @@
-/* The filter of the command: connect() goes to the gate, and the other ways to a socket outside are shut. */
+/*
+ * The filter of the command: connect() goes to the gate, and every other way to a socket outside is shut.
+ *
+ * The network namespace already stops IP. What is left are unix sockets by path, which pass through namespaces; sockets
+ * of the host's that got in; and socket families that know no namespaces, such as vsock.
+ */
 #include "seccomp/filters/table.h"
 
 #include <errno.h>
@@ -8,7 +13,6 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#define REFUSE SCMP_ACT_ERRNO
 #define TYPE_IS(type) ARG_MASKED(1, SOCKET_TYPE_MASK, type)
 
 enum {
@@ -24,8 +28,7 @@ static const struct call_rule in_every_abi[] = {
 	/* Input pushed into the terminal would run in the user's shell. */
 	{ SCMP_SYS(ioctl), REFUSE(EIO), { ARG_INT_IS(1, TIOCSTI) } },
 	{ SCMP_SYS(ioctl), REFUSE(EIO), { ARG_INT_IS(1, TIOCLINUX) } },
-	/* The kernel refuses a second listener only while the first is open: killing the gate must not free the post.
-	 */
+	/* The kernel refuses a second listener only while the first is open, and the command could kill the gate. */
 	{ SCMP_SYS(seccomp),
 	  REFUSE(EBUSY),
 	  { ARG_INT_IS(0, SECCOMP_SET_MODE_FILTER), ARG_HAS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER) } },
@@ -33,13 +36,15 @@ static const struct call_rule in_every_abi[] = {
 
 static const struct call_rule in_native_abi[] = {
 	{ SCMP_SYS(connect), SCMP_ACT_NOTIFY },
-	/* A connect in disguise. */
+	/* With this flag a send connects the socket, without a connect() for the gate to see. */
 	{ SCMP_SYS(sendto), REFUSE(EOPNOTSUPP), { ARG_HAS(3, MSG_FASTOPEN) } },
 	{ SCMP_SYS(sendmsg), REFUSE(EOPNOTSUPP), { ARG_HAS(2, MSG_FASTOPEN) } },
 	{ SCMP_SYS(sendmmsg), REFUSE(EOPNOTSUPP), { ARG_HAS(3, MSG_FASTOPEN) } },
 };
 
-/* socketcall() hides its arguments behind a pointer, so 32-bit programs get no sockets at all. */
+/*
+ * socketcall() hides its arguments behind a pointer, where no filter can see them. So 32-bit programs get no sockets.
+ */
 static const struct call_rule in_foreign_abi[] = {
 	{ SCMP_SYS(socketcall), REFUSE(ENOSYS) }, { SCMP_SYS(socket), REFUSE(ENOSYS) },
 	{ SCMP_SYS(socketpair), REFUSE(ENOSYS) }, { SCMP_SYS(connect), REFUSE(ENOSYS) },
@@ -47,12 +52,24 @@ static const struct call_rule in_foreign_abi[] = {
 	{ SCMP_SYS(sendmmsg), REFUSE(ENOSYS) },
 };
 
-/* They send to any path with no connect. A unix socket asked for as raw is one too. */
+/*
+ * They send to any path with no connect, and so does a unix socket asked for as raw. See gate/unix/datagrams.h for the
+ * rest.
+ */
 static const struct call_rule no_unix_datagrams[] = {
-	{ SCMP_SYS(socket), REFUSE(EACCES), { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_DGRAM) } },
-	{ SCMP_SYS(socket), REFUSE(EACCES), { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_RAW) } },
-	{ SCMP_SYS(socketpair), REFUSE(EACCES), { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_DGRAM) } },
-	{ SCMP_SYS(socketpair), REFUSE(EACCES), { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_RAW) } },
+	{ SCMP_SYS(socket), SCMP_ACT_NOTIFY, { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_DGRAM) } },
+	{ SCMP_SYS(socket), SCMP_ACT_NOTIFY, { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_RAW) } },
+	{ SCMP_SYS(socketpair), SCMP_ACT_NOTIFY, { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_DGRAM) } },
+	{ SCMP_SYS(socketpair), SCMP_ACT_NOTIFY, { ARG_IS(0, AF_UNIX), TYPE_IS(SOCK_RAW) } },
+	{ SCMP_SYS(ioctl), SCMP_ACT_NOTIFY, { ARG_INT_IS(1, SIOCGIFINDEX) } },
+	{ SCMP_SYS(ioctl), SCMP_ACT_NOTIFY, { ARG_INT_IS(1, SIOCGIFNAME) } },
+};
+
+/* See gate/listens.h and gate/udp_ports.h. The length leaves out netlink, which libc binds for each lookup of a name.
+ */
+static const struct call_rule of_servers[] = {
+	{ SCMP_SYS(listen), SCMP_ACT_NOTIFY },
+	{ SCMP_SYS(bind), SCMP_ACT_NOTIFY, { ARG_ABOVE(2, sizeof(struct sockaddr_nl)) } },
 };
 
 /*
@@ -116,7 +133,7 @@ static int start_filter(scmp_filter_ctx *out)
 	return *out ? seccomp_attr_set(*out, SCMP_FLTATR_ACT_BADARCH, REFUSE(ENOSYS)) : -ENOMEM;
 }
 
-static int add_foreign_abi(scmp_filter_ctx filter)
+static int add_foreign_abi(scmp_filter_ctx filter, bool file_rules)
 {
 	uint32_t native = seccomp_arch_native();
 	if (native != SCMP_ARCH_X86_64 && native != SCMP_ARCH_AARCH64)
@@ -127,19 +144,25 @@ static int add_foreign_abi(scmp_filter_ctx filter)
 	result = result ?: seccomp_arch_remove(foreign, SCMP_ARCH_NATIVE);
 	result = result ?: table_add(foreign, in_every_abi, COUNT(in_every_abi));
 	result = result ?: table_add(foreign, in_foreign_abi, COUNT(in_foreign_abi));
+	if (file_rules)
+		result = result ?: table_add_file_rules(foreign, false);
 	result = result ?: seccomp_merge(filter, foreign); /* which takes it */
 	if (result < 0)
 		seccomp_release(foreign);
 	return result;
 }
 
-int table_for_command(scmp_filter_ctx *out, bool unix_datagrams)
+int table_for_command(scmp_filter_ctx *out, unsigned variant)
 {
+	bool unix_datagrams = variant & FILTER_UNIX_DATAGRAMS, file_rules = variant & FILTER_FILE_RULES;
 	int result = start_filter(out);
 	scmp_filter_ctx filter = *out;
 	result = result ?: table_add(filter, in_every_abi, COUNT(in_every_abi));
 	result = result ?: table_add(filter, in_native_abi, COUNT(in_native_abi));
 	result = result ?: table_add(filter, no_unix_datagrams, unix_datagrams ? 0 : COUNT(no_unix_datagrams));
+	result = result ?: table_add(filter, of_servers, variant & FILTER_SERVERS ? COUNT(of_servers) : 0);
 	result = result ?: add_socket_rules(filter);
-	return result ?: add_foreign_abi(filter);
+	if (file_rules)
+		result = result ?: table_add_file_rules(filter, true);
+	return result ?: add_foreign_abi(filter, file_rules);
 }

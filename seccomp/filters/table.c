@@ -1,5 +1,34 @@
 #include "seccomp/filters/table.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+
+static const struct call_rule for_any_event_loop[] = {
+	ALLOW(close),
+	ALLOW(epoll_create1),
+	ALLOW(epoll_ctl),
+	ALLOW(epoll_wait),
+	ALLOW(epoll_pwait),
+	ALLOW(brk),
+	ALLOW(mmap, ARG_MASKED(2, PROT_EXEC, 0)),
+	ALLOW(mprotect, ARG_MASKED(2, PROT_EXEC, 0)),
+	ALLOW(mremap),
+	ALLOW(munmap),
+	ALLOW(madvise),
+	ALLOW(futex),
+	ALLOW(getrandom),
+	ALLOW(getpid),
+	ALLOW(clock_gettime),
+	ALLOW(gettimeofday),
+	ALLOW(rt_sigtimedwait),
+	ALLOW(restart_syscall),
+	ALLOW(exit_group),
+#ifdef __SANITIZE_ADDRESS__
+	ALLOW(sigaltstack),
+	ALLOW(gettid),
+#endif
+};
+
 int table_add(scmp_filter_ctx filter, const struct call_rule *rules, size_t count)
 {
 	for (const struct call_rule *rule = rules; rule < rules + count; rule++) {
@@ -11,4 +40,11 @@ int table_add(scmp_filter_ctx filter, const struct call_rule *rules, size_t coun
 			return result;
 	}
 	return 0;
+}
+
+int table_allow_only(scmp_filter_ctx *out, const struct call_rule *rules, size_t count)
+{
+	if (!(*out = seccomp_init(SCMP_ACT_ERRNO(EPERM))))
+		return -ENOMEM;
+	return table_add(*out, for_any_event_loop, COUNT(for_any_event_loop)) ?: table_add(*out, rules, count);
 }

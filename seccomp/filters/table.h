@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/util.h"
+#include "seccomp/filters/variant.h"
 
 #include <seccomp.h>
 
@@ -19,10 +20,18 @@ struct call_rule {
 /* Comparisons are 64-bit, while the kernel ignores the upper half of an `int`. */
 #define ARG_INT_IS(index, value) ARG_MASKED(index, UINT32_MAX, value)
 #define ARG_HAS(index, flag) ARG_MASKED(index, flag, flag)
+#define REFUSE SCMP_ACT_ERRNO
+#define ALLOW(name, ...) { SCMP_SYS(name), SCMP_ACT_ALLOW, __VA_OPT__({ __VA_ARGS__ }) }
 // clang-format on
 
 int table_add(scmp_filter_ctx filter, const struct call_rule *rules, size_t count);
 
-/* Both return a negative errno on failure. The caller releases the filter. */
-int table_for_command(scmp_filter_ctx *out, bool unix_datagrams);
+int table_add_file_rules(scmp_filter_ctx filter, bool is_native);
+
+/* A filter that fails every call with EPERM but those listed, and what any event loop needs. */
+int table_allow_only(scmp_filter_ctx *out, const struct call_rule *rules, size_t count);
+
+/* These return a negative errno on failure. The caller releases the filter. */
+int table_for_command(scmp_filter_ctx *out, unsigned variant);
+int table_for_gate(scmp_filter_ctx *out, bool file_rules);
 int table_for_bridge(scmp_filter_ctx *out);

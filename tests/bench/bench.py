@@ -85,15 +85,22 @@ def redis(clients):
     return measure
 
 
+def proportional_size(pid):
+    """In KiB. A process that has ended since it was listed holds nothing."""
+    try:
+        found = re.search(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
+    except (FileNotFoundError, ProcessLookupError):
+        return 0
+    return int(found[1]) if found else 0
+
+
 def memory(idle):
     def measure(subject, _):
         command = [*SUBJECTS[subject], "env", f"LOAD_IDLE={idle}", LOAD, "hold", "127.0.0.1", str(FIRST_PORT + 1), "0"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **AS_USER) as jail:
             if not jail.stdout.readline():
                 raise RuntimeError(f"{subject} did not hold {idle} connections")
-            sizes = [re.search(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)[1]
-                     for pid, name in descendants(jail.pid).items() if name != "load"]
-        return sum(map(int, sizes)) / 1024
+            return sum(proportional_size(pid) for pid, name in descendants(jail.pid).items() if name != "load") / 1024
     return measure
 
 

@@ -1,10 +1,8 @@
 /*
- * The benchmark's server and client.
- *   load serve PORT               echoes on PORT, answers once and closes on PORT+1, and pours out bytes on PORT+2
- *   load KIND HOST PORT SECONDS   prints a rate. KIND is round-trips, connections or bulk
- *   load hold HOST PORT 0         waits for its stdin to end
- * With LOAD_IDLE=N, the client first opens N connections to the port below PORT, and leaves them idle.
- * With LOAD_HEAD=TEXT, HOST and PORT are a proxy's, and each connection starts with that request.
+ * The benchmark's server and client. load serve PORT echoes on PORT, answers once and closes on PORT+1, and pours out
+ * bytes on PORT+2 load KIND HOST PORT SECONDS prints a rate. KIND is round-trips, connections or bulk load hold HOST
+ * PORT 0 waits for its stdin to end With LOAD_IDLE=N, the client first opens N connections to the port below PORT, and
+ * leaves them idle. With LOAD_HEAD=TEXT, HOST and PORT are a proxy's, and each connection starts with that request.
  */
 #include <arpa/inet.h>
 #include <err.h>

@@ -11,6 +11,7 @@ from world.echo import Echo
 from world.init import mount
 from world.internet import DNS, HOST, OTHER, PRIVATE, WEB, WEB6, Internet
 from world.jail import Jails
+from world.named import Named
 from world.net import full_listener, listen, unused_port
 from world.origin import Origin
 from world.terminal import Terminal
@@ -71,6 +72,12 @@ def root_jail(keep):
 @pytest.fixture
 def user_jail(keep):
     return keep(Jails(world.USER))
+
+
+@pytest.fixture
+def named(jail, keep):
+    """named(allow=..., options=...) starts a named jail. It runs the test twice, as `jail` does."""
+    return lambda **settings: keep(Named(jail, **settings))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from test_limits import query
+from world.dns import query
 from world.net import DEADLINE, dial, error_name, exchange, is_readable, outcome, read_all, reset, tcp_socket
 from world.remote import python
 from world.routes import HTTP_PORT, PROXY_ADDRESS, SOCKS_HELLO, SOCKS_PORT, ask_proxy, head, socks_request, to_proxy

@@ -5,57 +5,27 @@ import shlex
 import shutil
 import signal
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
-from test_doctor import limited
 
-from world import JAILD, UID, services
-from world.jail import Watch, descendants
+from world import JAILD, USER
+from world.jail import Watch, descendants, status_of
+from world.net import wait_until
+from world.prefixes import limited
 from world.remote import python
+from world.runner import CI, HostedRunner, Runner, annotations, install_tools
+from world.talk import pause, tell
 
-CI = Path(__file__).parents[2] / "packaging/ci"
-ACTION, WORKFLOW, GITLAB = (yaml.safe_load((CI / name).read_text())
-                            for name in ("action.yml", "github-example.yml", "gitlab-example.yml"))
+GITLAB = yaml.safe_load((CI / "gitlab-example.yml").read_text())
 PROBE = "nc -z 127.0.0.1 {0.port}"
-
-
-class Runner:
-    """Plays GitHub's runner for one step."""
-
-    def __init__(self, jails, folder, tools):
-        self.jails, self.folder, self.shell = jails, folder, str(tools / "jaild-shell")
-        self.summary, self.exports = folder / "summary", folder / "exports"
-        for path in self.summary, self.exports:
-            path.touch()
-            os.chown(path, UID, UID)
-        self.env = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(self.summary), "GITHUB_ENV": str(self.exports)}
-
-    def start(self, script, *options, prefix=(), **env):
-        (self.folder / "step").write_text(script + "\n")
-        return self.jails.spawn([*prefix, self.shell, *options, self.folder / "step"], cwd=self.folder,
-                                env={**self.env, **env})
-
-    def run(self, *step, **settings):
-        return self.start(*step, **settings).finish(may_fail=True)
-
-    def rows(self):
-        lines = [line for line in self.summary.read_text().splitlines() if line.startswith("|")]
-        return [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines[2:]]
-
-
-def annotations(done):
-    return [line for line in done.stdout.splitlines() if line.lstrip().startswith("::")]
 
 
 @pytest.fixture(scope="module")
 def tools():
-    """A folder with both programs, as bin/ has once they are installed."""
-    folder = services.new_folder()
-    shutil.copy(CI / "jaild-shell", folder)
-    (folder / "jaild").symlink_to(JAILD)
-    return folder
+    return install_tools()
 
 
 @pytest.fixture
@@ -88,6 +58,21 @@ def test_auditing_lets_through_and_warns_but_keeps_to_deny_rules(runner, serve, 
     assert [server.connections() for server in (allowed, unlisted, denied)] == [1, 1, 0]
 
 
+def test_a_quiet_denial_is_in_the_table_but_gets_no_annotation_and_fails_no_step(runner, folder, echo):
+    (folder / "policy.json").write_text(f'{{"network": {{"quietlyDeniedDomains": ["{echo.rule}"]}}}}')
+    done = runner.run("! " + PROBE.format(echo), JAILD_CONFIG=str(folder / "policy.json"))
+    assert (done.status, annotations(done), done.stderr) == (0, [], "")
+    assert runner.rows() == [[echo.rule, "denied", "nc", echo.rule, "1"]] and echo.connections() == 0
+
+
+@pytest.mark.parametrize("key", ["allowedDomains", "deniedDomains", "deniedResolvedAddresses", "quietlyDeniedDomains"])
+def test_a_variable_is_pinned_in_every_list_of_rules(folder, tools, key):
+    (folder / "given").write_text(f'{{"network": {{"{key}": ["unix:$PLACE/a"]}}}}')
+    done = subprocess.run([tools / "jaild-shell", "--pin-settings", "given", "copy"], cwd=folder,
+                          env={"PLACE": "/run"}, text=True, capture_output=True)
+    assert done.stdout == "JAILD_PINNED_PLACE=/run\n" and "${JAILD_PINNED_PLACE}/a" in (folder / "copy").read_text()
+
+
 def test_an_audit_lists_the_rules_under_which_the_step_passes(runner, far_echo):
     script = f"nc -z example.test {far_echo.port}"
     assert runner.run(script, "--mode", "audit").status == 0
@@ -99,7 +84,43 @@ def test_an_audit_lists_the_rules_under_which_the_step_passes(runner, far_echo):
 @pytest.mark.parametrize("script, status", [("true", 0), ("exit 7", 7), ("false | true; true", 1), ("kill $$", 143)])
 def test_a_step_without_denials_has_the_status_that_it_has_under_bash(runner, script, status):
     done = runner.run(script)
-    assert done == (status, "", "") and "nothing outside the jail" in runner.summary.read_text()
+    assert done == (status, "", "") and runner.summary.read_text() == ""
+
+
+@pytest.mark.parametrize("mode", ["enforce", "audit"])
+def test_an_idle_step_uses_up_no_summary_and_a_named_file_claims_only_what_is_known(runner, folder, mode):
+    script = "echo >/dev/udp/192.0.2.1/9 || :; getent hosts secret.example.test || :"
+    done = runner.run(f"({script}) >/dev/null 2>&1", JAILD_MODE=mode)
+    assert done == (0, "", "") and runner.summary.read_text() == ""
+    assert runner.run(f"mkdir new; {script}", "--summary=new/table", JAILD_MODE=mode).status == 0
+    text = (folder / "new/table").read_text()
+    assert "lookups are not listed" in text and "UDP" in text and "No connection" in text and "nothing" not in text
+
+
+def test_an_audit_talks_of_no_option_that_was_not_given(runner, folder, echo):
+    done = runner.run(PROBE.format(echo), "--mode", "audit")
+    assert (done.status, done.stderr, echo.connections()) == (0, "", 1)
+    (folder / "managed").write_text('{"network": {"allowManagedDomainsOnly": true}}')
+    done = runner.run(PROBE.format(echo), "--mode", "audit", "--config", "managed")
+    assert done.status == 125 and "allowManagedDomainsOnly" in done.stdout and "learn" not in done.stdout + done.stderr
+    assert echo.connections() == 1
+
+
+@pytest.mark.parametrize("words, clue", [
+    (["--allow"], "needs a value"), (["--allow", "--confine-files"], "needs a value"), (["--conf"], "no option"),
+    (["--log", "a"], "no option"), (["--mode=off"], "not enforce or audit"), (["--summary", "-"], "regular file"),
+    (["--start-job"], "no name"), (["--job=a", "--start-job", "true"], "run no step"),
+    (["--job=a", "--start-job", "--on-deny=kill"], "its log"), (["--start-job", "--end-job"], "does not go with"),
+    (["--job=a", "--start-job", "--ends-with=x"], "no process"), (["--job=a b", "--start-job"], "name"),
+    (["--pin-settings", "a"], "its copy")])
+def test_a_wrong_command_line_is_explained(runner, folder, words, clue):
+    done = runner.jails.spawn([runner.shell, *words], cwd=folder).finish(b"touch ran", may_fail=True)
+    assert done.status == 125 and clue in done.stderr and not (folder / "ran").exists()
+
+
+def test_the_step_cannot_read_a_proxys_password_from_the_wrappers_command_line(runner):
+    done = runner.run("cat /proc/[0-9]*/cmdline 2>/dev/null || :", "--upstream-proxy", "http://a:open-sesame@b.test:1")
+    assert "xxx@b.test:1" in done.stdout and "open-sesame" not in done.stdout
 
 
 def test_on_deny_report_enforces_and_keeps_the_steps_status(runner, echo):
@@ -171,6 +192,22 @@ def test_a_step_cannot_export_a_wider_policy_to_later_steps(runner, line):
     assert done.status == 125 and "GITHUB_ENV" in annotations(done)[0] and runner.exports.read_bytes() == b""
 
 
+@pytest.mark.parametrize("name, harmless", [
+    ("GCONV_PATH", "MY_GCONV_PATH"), ("LOCALDOMAIN", "LOCALDOMAINS"), ("RES_OPTIONS", "POSTGRES_OPTIONS"),
+    ("HOME", "JAVA_HOME"), ("LD_AUDIT", "LDFLAGS"), ("NO_PROXY", "GOPROXY")])
+def test_a_guarded_variable_is_named_and_dropped_and_one_like_it_is_kept(runner, name, harmless):
+    assert runner.run(f"echo {harmless}=x >>$GITHUB_ENV") == (0, "", "")
+    assert runner.exports.read_text() == f"{harmless}=x\n"
+    done = runner.run(f"echo {name}=x >>$GITHUB_ENV")
+    assert done.status == 125 and f"may not put {name} in" in annotations(done)[0] and runner.exports.read_text() == ""
+
+
+def test_a_line_in_a_multi_line_value_is_no_variable_but_one_after_it_is(runner):
+    value = "NOTES<<END\nHOME=/a\nJAILD_ALLOW=*\nEND\n"
+    assert runner.run(f"printf '{value}' >>$GITHUB_ENV") == (0, "", "") and runner.exports.read_text() == value
+    assert runner.run("echo HOME=/a >>$GITHUB_ENV").status == 125 and runner.exports.read_text() == ""
+
+
 def test_a_step_can_export_other_variables(runner):
     assert runner.run("echo BUILD_ID=JAILD_7 >>$GITHUB_ENV").status == 0
     assert runner.exports.read_text() == "BUILD_ID=JAILD_7\n"
@@ -197,7 +234,7 @@ def test_a_step_that_cannot_be_jailed_does_not_run(runner, settings, message):
 
 
 def test_a_step_does_not_run_when_jaild_is_missing(runner, folder):
-    runner.shell = shutil.copy(CI / "jaild-shell", folder)
+    runner.shell = shutil.copy(runner.shell, folder)
     done = runner.run("touch ran")
     assert done.status == 125 and f"{folder}/jaild: No such file" in done.stdout and not (folder / "ran").exists()
 
@@ -210,6 +247,30 @@ def test_a_cancelled_step_ends_and_is_still_reported(runner, echo, number):
     running.send_signal(number)
     assert running.wait() == 128 + number and processes.all_ended()
     assert [row[:2] for row in runner.rows()] == [[echo.rule, "allowed"]]
+
+
+def collect_signals(number):
+    """Takes the signal at each step of the test, so that two of them cannot merge. SIGTERM ends the count."""
+    awaited = [number, signal.SIGTERM]
+    signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+    pause()
+    early = signal.sigtimedwait([number], 0)
+    tell("looked")
+    return [number] * bool(early) + [int(got) for got in iter(lambda: signal.sigwait(awaited), signal.SIGTERM)]
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGINT, signal.SIGQUIT], ids=lambda number: number.name)
+def test_a_signal_for_the_wrappers_group_reaches_the_step_once(runner, number):
+    running = runner.start("exec " + shlex.join(python(collect_signals, int(number))))
+    running.hear()
+    running.send_signal(signal.SIGSTOP)  # So a signal that comes straight from the group is there first.
+    wait_until(lambda: status_of(running.pid)["State"].startswith("T"))
+    os.killpg(running.pid, number)
+    running.resume()
+    running.hear()
+    running.send_signal(signal.SIGCONT)
+    running.terminate()  # Each process on the way takes the lower number first.
+    assert running.result() == [number]
 
 
 def test_any_other_runner_gets_plain_lines_and_the_table_in_its_log(runner, echo):
@@ -228,23 +289,88 @@ def test_the_gitlab_example_runs_its_script_in_a_jail(runner, folder, echo):
     assert f"| `{echo.rule}` | denied |" in (folder / job["artifacts"]["paths"][0]).read_text()
 
 
-def test_the_action_sets_up_the_examples_shell_with_a_policy_that_no_step_can_rewrite(root_jail, folder, tools, serve):
-    runner, listed, in_file, denied = Runner(root_jail, folder, tools), serve(), serve(), serve()
-    (folder / "policy.json").write_text(f'{{"network": {{"allowLocalPorts": [{in_file.port}]}}}}')
-    job = WORKFLOW["jobs"]["test"]
-    [given] = [step["with"] for step in job["steps"] if step.get("uses", "").endswith("packaging/ci")]
-    inputs = {**{name: spec["default"] for name, spec in ACTION["inputs"].items()}, **given,
-              "binary": JAILD, "allow": given["allow"] + listed.rule, "config": "policy.json"}
-    [step] = ACTION["runs"]["steps"]
-    env = {name: inputs[re.fullmatch(r"\$\{\{ inputs\.(\w+) }}", value)[1]] for name, value in step["env"].items()}
-    (folder / "step").write_text('echo "{}" >"$JAILD_CONFIG" || echo kept\n' +
-                                 "\n".join(map(PROBE.format, (listed, in_file, denied))))
-    # The action installs into an overlay that only this mount namespace sees.
-    script = f"""mkdir upper work; mount -n -t overlay -o lowerdir=/usr/bin,upperdir=upper,workdir=work bin /usr/bin
-        {step["run"]} >&2; rm policy.json
-        while read -r line; do export "$line"; done <exports; : >exports
-        setpriv --reuid {UID} --regid {UID} --clear-groups {job["defaults"]["run"]["shell"].format("step")}"""
-    done = root_jail.spawn(["unshare", "--mount", "bash", "-ec", script], cwd=folder,
-                           env={**runner.env, **env, "GITHUB_ACTION_PATH": str(CI)}).finish()
-    assert done.status == 123 and done.stdout.startswith("kept\n"), done
-    assert [server.connections() for server in (listed, in_file, denied)] == [1, 1, 0]
+def test_a_step_cannot_lead_the_summary_into_another_folder(root_jail, folder, tools):
+    for name in "out", "roots":
+        (folder / name).mkdir()
+    (folder / "roots/summary").write_text("root's")
+    command = [tools / "jaild-shell", "--user", USER, "--summary", "out/summary", "-c", "mv out x; ln -s roots out"]
+    done = root_jail.spawn(command, cwd=folder).finish(may_fail=True)
+    assert done.status == 125 and "link in place of its folder" in done.stderr
+    assert (folder / "roots/summary").read_text() == "root's"
+
+
+@pytest.fixture
+def hosted(jail, folder, tools):
+    return HostedRunner(jail, folder, tools)
+
+
+def test_a_write_outside_fails_the_step_only_if_files_are_confined(hosted, echo):
+    script = f"touch built ~/outside || :; {PROBE.format(echo)}"
+    done = hosted.run(script, "--confine-files", JAILD_ALLOW=echo.rule)
+    assert done.status == 123 and (hosted.work / "built").exists() and not (hosted.home / "outside").exists()
+    assert annotations(done) == [f"::error title=jaild::denied write:{hosted.home}/outside to touch"]
+    assert hosted.rows() == [[f"write:{hosted.home}/outside", "denied", "touch", "", "1"],
+                             [echo.rule, "allowed", "nc", echo.rule, "1"]]
+    assert hosted.summary.read_text().startswith("### Network and files (enforced)")
+    assert hosted.run(script, JAILD_ALLOW=echo.rule) == (0, "", "") and (hosted.home / "outside").exists()
+
+
+@pytest.mark.parametrize("options, output", [
+    (["--allow-write", "~/cache"], "read\nwrote here\nwrote there\n"), (["--deny-write", "file"], "read\n"),
+    (["--deny-read", "~/cache"], "wrote here\n"),
+    (["--deny-read", "~", "--allow-read", "~/cache"], "read\nwrote here\n")])
+def test_each_list_of_paths_is_passed_on(hosted, options, output):
+    (hosted.home / "cache").write_text("read\n")
+    (hosted.home / "cache").chmod(0o666)
+    script = "set +e; cat ~/cache; echo >file && echo wrote here; echo >~/cache && echo wrote there; true"
+    done = hosted.run(script, *options, "--on-deny", "report", GITHUB_ACTIONS="")
+    assert done[:2] == (0, output), done
+
+
+@pytest.mark.parametrize("options", [["--confine-files"], ["--deny-read", "~"]])
+def test_with_file_rules_a_step_reaches_the_runners_files_and_none_beside_them(hosted, options):
+    script = """echo A=1 | tee -a $GITHUB_ENV $GITHUB_OUTPUT $GITHUB_PATH >>$GITHUB_STEP_SUMMARY
+        cat <<<text >$(mktemp)"""
+    assert hosted.run(script, *options) == (0, "", "")
+    for name in "GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY":
+        assert Path(hosted.env[name]).read_text().endswith("A=1\n")
+    assert hosted.run("touch ~/temp/next-step", *options).status == 123
+    assert not (hosted.folder / "next-step").exists()
+    assert hosted.run("echo JAILD_MODE=audit >>$GITHUB_ENV", *options).status == 125
+    assert hosted.exports.read_text() == ""
+
+
+def test_only_a_step_with_file_rules_may_not_redirect_the_runners_files(hosted):
+    script = "echo GITHUB_OUTPUT=x >>$GITHUB_ENV"
+    assert hosted.run(script).status == 0 and hosted.exports.read_text() == "GITHUB_OUTPUT=x\n"
+    assert hosted.run(script, "--confine-files").status == 125 and hosted.exports.read_text() == ""
+
+
+@pytest.mark.parametrize("link, target, script", [("step", "secrets/step", "step"), ("ci", "secrets", "ci/step")])
+def test_a_link_on_the_way_to_the_script_uncovers_nothing(hosted, link, target, script):
+    (hosted.home / "secrets").mkdir()
+    (hosted.home / "secrets/step").write_text("echo read")
+    (hosted.work / link).symlink_to(hosted.home / target)
+    outputs = [hosted.jails.spawn([hosted.shell, *options, script], cwd=hosted.work, env=hosted.env).finish().stdout
+               for options in (["--confine-files"], ["--deny-read", "~/secrets"])]
+    assert outputs == ["read\n", ""]
+
+
+def test_an_audit_lets_writes_through_and_lists_the_paths_under_which_the_step_passes(hosted):
+    script = "mkdir -p ~/cache/a; touch ~/cache/a/{1..3} ~/cache2 built; touch Makefile || :"
+    done = hosted.run(script, "--mode", "audit", "--deny-write", "Makefile")
+    assert done.status == 0 and (hosted.home / "cache/a/3").exists() and not (hosted.work / "Makefile").exists()
+    makefile, cache = hosted.work / "Makefile", f"write:{hosted.home}/cache"
+    assert annotations(done) == [f"::error title=jaild::denied write:{makefile} to touch (rule {makefile})",
+                                 f"::warning title=jaild::would deny {cache} to touch",
+                                 f"::warning title=jaild::would deny {cache}2 to touch"]
+    paths = {row[0].removeprefix("write:") for row in hosted.rows() if row[1] == "would be denied"}
+    assert len(paths) == 2
+    assert hosted.run(script, "--confine-files").status == 123
+    assert hosted.run(script, *[f"--allow-write={path}" for path in paths]) == (0, "", "")
+
+
+def test_denied_writes_are_escaped_and_push_no_denied_connection_off_the_table(hosted):
+    done = hosted.run("touch ~/'a|`'{1..200} || :; nc -z www.example.test 80", "--confine-files")
+    assert [row[0] for row in hosted.rows()[:2]] == ["www.example.test:80", rf"write:{hosted.home}/a\x7c\x601"]
+    assert "www.example.test:80" in annotations(done)[0] and "And 1 more." in hosted.summary.read_text()

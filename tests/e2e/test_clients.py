@@ -1,10 +1,7 @@
 """Real clients and real servers, with no proxy settings."""
-import subprocess
-from pathlib import Path
-
 import pytest
 
-from world import BIN, PYTHON
+from world import PYTHON
 from world.net import attempt, unused_port
 from world.services import NGINX_GREETING
 
@@ -20,11 +17,6 @@ CLIENTS = {
     "node": ("nginx", f"node -e \"http.get('{URL}', reply => reply.pipe(process.stdout))\"", NGINX_GREETING),
     "go": ("nginx", f"go-get {URL}", NGINX_GREETING),
 }
-
-
-@pytest.fixture(scope="session")
-def go_client():
-    subprocess.run(["go", "build", "-o", BIN + "/go-get", Path(__file__).with_name("clients") / "get.go"], check=True)
 
 
 @pytest.mark.parametrize("client", CLIENTS)

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from world.dns import A, Nameserver
 from world.internet import HOST, OTHER, PROXY, WEB, WEB6
 from world.net import unused_port
-from world.routes import authority, survey
+from world.routes import authority, by_connect, survey
 from world.sites import GREETING, PROXY_PASSWORD, PROXY_PORT, PROXY_USER
 
 
@@ -65,6 +66,21 @@ def test_names_work_where_the_host_cannot_resolve_them(user_jail, origins, compa
     etc("resolv.conf", "nameserver 127.0.0.1\n")  # Only in the internet does a DNS server listen there.
     assert survey(user_jail, ["example.test"], port, allow=["example.test"]) == {"example.test": "down"}
     assert survey(user_jail, ["example.test"], port, allow=["example.test"], options=FLAG) == {"example.test": WEB}
+
+
+@pytest.mark.parametrize("answered, asked", [
+    ([], {"example.test"}), (["example.test"], {"example.test", "cdn.test", "docs.example.test"})],
+    ids=["never answers", "has answered"])
+def test_a_silent_resolver_is_not_asked_again_unless_it_has_ever_answered(user_jail, origins, company, etc, keep, port,
+                                                                          answered, asked):
+    def inside(names, port):
+        return [by_connect(name, port) for name in names]
+
+    etc("resolv.conf", "nameserver 127.0.0.1\n")  # The company proxy has a resolver of its own at that address.
+    resolver = keep(Nameserver(lambda name, kind: ([WEB] if kind == A else []) if name in answered else None))
+    names = ["example.test", "cdn.test", "docs.example.test"]
+    assert user_jail.call(inside, names, port, allow=names, options=FLAG) == [WEB] * 3
+    assert resolver.names() == asked
 
 
 def test_a_search_list_does_not_change_the_name_that_is_chained(user_jail, origins, company, etc, port):

@@ -3,18 +3,18 @@ import ctypes
 import os
 import signal
 import socket
-from pathlib import Path
 
 import pytest
 
 from programs import compiled
-from test_probe import listen_unix
-from world.jail import FAILED, Watch, descendants
-from world.net import attempt, dial, error_name, exchange, is_readable, outcome, tcp_socket, wait_until
+from world.jail import FAILED, PROCESSES, Watch, descendants, status_of
+from world.net import attempt, bind_unix, dial, error_name, exchange, is_readable, outcome, tcp_socket, wait_until
 from world.talk import pause
+from world.tracing import PTRACE_SEIZE, filter_of
 
-PROCESSES = ["jaild", "jaild-gate", "nsbridge"]
-PTRACE_SEIZE, PIDFD_GETFD = 0x4206, 438
+PIDFD_GETFD = 438
+GATE_CAPABILITIES = {"DAC_OVERRIDE": 1, "DAC_READ_SEARCH": 2, "KILL": 5, "SETGID": 6, "SETUID": 7,
+                     "NET_BIND_SERVICE": 10, "NET_ADMIN": 12, "SYS_PTRACE": 19}
 
 
 def test_inherited_sockets_are_closed_unless_kept(jail, echo, keep):
@@ -54,8 +54,7 @@ def test_an_ip_socket_of_the_host_cannot_be_connected_anew(jail, echo, listener,
         socket.send_fds(keep(courier.accept()[0]), [b"x"], [fd])
         return running.result()
 
-    courier = keep(listen_unix(folder / "courier"))
-    (folder / "courier").chmod(0o777)
+    courier = keep(bind_unix(folder / "courier"))
     assert hand_over(dial(echo.port)) == (("EACCES", "EISCONN"), "as it was")
     assert hand_over(tcp_socket()) == (("EACCES", "EACCES"), False)
     assert hand_over(socket.socket(type=socket.SOCK_DGRAM)) == (("EACCES", "EACCES"), False)
@@ -72,10 +71,6 @@ def test_a_kept_unix_socket_does_not_reach_the_hosts_abstract_names(jail, folder
     assert not is_readable(server)
 
 
-def status_of(pid):
-    return dict(map(str.strip, row.split(":", 1)) for row in Path(f"/proc/{pid}/status").read_text().splitlines())
-
-
 def test_the_bridge_has_no_capability_and_a_filter_when_the_command_starts(jail):
     running = jail.start("echo 0; read")
     running.hear()
@@ -85,11 +80,34 @@ def test_the_bridge_has_no_capability_and_a_filter_when_the_command_starts(jail)
     assert int(status["Seccomp_filters"]) == int(status_of("self")["Seccomp_filters"]) + 1
 
 
+def test_the_gate_has_a_filter_and_few_capabilities_when_the_command_starts(jail):
+    running = jail.start("echo 0; read")
+    running.hear()
+    kept = sum(1 << number for number in GATE_CAPABILITIES.values())
+    for status in map(status_of, os.listdir(f"/proc/{running.pid_of('jaild-gate')}/task")):
+        assert [int(status[f"Cap{kind}"], 16) for kind in ("Inh", "Prm", "Eff", "Amb")] == [0, kept, kept, 0]
+        assert status["NoNewPrivs"] == "1"
+        assert int(status["Seccomp_filters"]) == int(status_of("self")["Seccomp_filters"]) + 1
+
+
+def try_under_filter_of(name, jail, folder):
+    """What programs/under_filter.c finds without and with the filter that a running jail's process has loaded."""
+    running = jail.start("echo 0; read")
+    running.hear()
+    (folder / "filter").write_bytes(filter_of(running.pid_of(name)))
+    with open(folder / "filter") as code:
+        trying = jail.spawn([compiled("under_filter")], cwd=folder, stdin=code)
+    return trying.hear(), trying.result()
+
+
+def test_the_gates_filter_leaves_it_no_writing_programs_mounts_or_namespaces(jail, folder):
+    before, after = try_under_filter_of("jaild-gate", jail, folder)
+    assert "EPERM" not in before.values()
+    assert after == {name: "ok" if name in ("tcp", "unix", "read", "kill") else "EPERM" for name in before}
+
+
 def test_the_bridges_filter_leaves_it_no_files_programs_or_processes(jail, folder):
-    program = compiled("as_bridge", "seccomp/confine.c", "common/caps.c", "common/fault.c",
-                       "build/static/filter_code.c")
-    running = jail.spawn([program], cwd=folder)
-    before, after = running.hear(), running.result()
+    before, after = try_under_filter_of("nsbridge", jail, folder)
     assert "EPERM" not in before.values()
     assert after == {name: "ok" if name == "tcp" else "EPERM" for name in before}
 
@@ -146,8 +164,7 @@ def test_what_survives_all_three_processes_can_connect_nowhere(jail, echo, folde
         pause(attempt(port))
         return attempt(port), outcome(socket.socket(socket.AF_UNIX).connect, "s")
 
-    server = keep(listen_unix(folder / "s"))
-    (folder / "s").chmod(0o777)
+    server = keep(bind_unix(folder / "s"))
     running = jail.start(inside, echo.port, allow=[echo.rule], cwd=folder)
     assert running.hear() == "ok"
     pids = [running.pid_of(name) for name in reversed(PROCESSES)]

@@ -1,6 +1,8 @@
 """The static binary as the entrypoint of a real podman container, whose network is the test world's."""
 import itertools
 import json
+import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -19,6 +21,9 @@ PODMAN_PROFILE = Path("/usr/share/containers/seccomp.json")
 COMPOSE = yaml.safe_load((EXAMPLES / "compose.yaml").read_text())["services"]["app"]
 [JOB] = yaml.safe_load((EXAMPLES / "job.yaml").read_text())["spec"]["template"]["spec"]["containers"]
 USERS = pytest.mark.parametrize("uid", [0, UID])
+MOUNT_CALLS = {"umount2", "open_tree", "move_mount", "mount_setattr", "fsopen", "fsconfig", "fsmount"}
+FILE_CALLS = MOUNT_CALLS | {"chroot", "openat2", "faccessat2", "landlock_create_ruleset", "landlock_add_rule",
+                            "landlock_restrict_self"}
 PROBES = 'for port; do /usr/local/bin/jaild probe localhost:$port; done'
 
 
@@ -37,12 +42,23 @@ class Podman:
         for applet in "sh", "id", "nc", "cat", "grep", "sleep":
             (folder / "base/bin" / applet).symlink_to("busybox")
         shutil.copy(STATIC, folder / "context")
+        self._folder = folder
         self("import", shutil.make_archive(folder / "base", "tar", folder / "base"), "localhost/base")
         self("build", "--pull=never", "--network=none", "--build-arg=BASE=localhost/base", "--tag=localhost/jailed",
              "--file", EXAMPLES / "Containerfile", folder / "context")
 
     def __call__(self, *args):
         return subprocess.run([*self._argv, *args], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def build_image(self, tag, *instructions):
+        """Runs the example's script on a base that has those instructions."""
+        self("import", *[f"--change={line}" for line in instructions], self._folder / "base.tar", f"{tag}-base")
+        engine = self._folder / "engine"
+        engine.write_text(f'#!/bin/sh\nexec {shlex.join(self._argv)} "$@"\n')
+        engine.chmod(0o755)
+        shutil.copytree(EXAMPLES, self._folder / "context", dirs_exist_ok=True)
+        subprocess.run([self._folder / "context/build-image", f"{tag}-base", tag], check=True,
+                       env={**os.environ, "ENGINE": str(engine)})
 
     def start(self, script, *args, uid=UID, options=(), entrypoint=None):
         name = f"jail-{next(self._numbers)}"
@@ -67,15 +83,16 @@ def podman():
     made.close()
 
 
-def derive(document):
-    return subprocess.run([EXAMPLES / "jaild-seccomp-profile", "-"], input=json.dumps(document), text=True,
+def derive(document, *options):
+    return subprocess.run([EXAMPLES / "jaild-seccomp-profile", *options, "-"], input=json.dumps(document), text=True,
                           capture_output=True)
 
 
 def docker_like():
-    """podman's profile, with unshare and pidfd_getfd behind a capability, as in Docker's."""
+    """podman's profile, with unshare, the calls that mount and pidfd_getfd behind a capability, as in Docker's."""
     profile = json.loads(PODMAN_PROFILE.read_text())
-    moved = {"unshare": "CAP_SYS_ADMIN", "pidfd_getfd": "CAP_SYS_PTRACE"}
+    moved = {**dict.fromkeys(["unshare", "mount", "umount2", *sorted(MOUNT_CALLS)], "CAP_SYS_ADMIN"),
+             "pidfd_getfd": "CAP_SYS_PTRACE"}
     for rule in profile["syscalls"]:
         rule["names"] = [name for name in rule["names"] if name not in moved]
     profile["syscalls"] += [{"names": [name], "action": "SCMP_ACT_ALLOW", "includes": {"caps": [capability]}}
@@ -85,10 +102,11 @@ def docker_like():
 
 @pytest.fixture
 def profiles(folder):
-    """podman's option for the Docker-like profile, and for the one derived from it."""
+    """podman's option for the Docker-like profile, for the one derived from it, and for the one for file rules."""
     (folder / "default.json").write_text(json.dumps(docker_like()))
     (folder / "derived.json").write_text(derive(docker_like()).stdout)
-    return [f"--security-opt=seccomp={folder}/{name}.json" for name in ("default", "derived")]
+    (folder / "files.json").write_text(derive(docker_like(), "--confine-files").stdout)
+    return [f"--security-opt=seccomp={folder}/{name}.json" for name in ("default", "derived", "files")]
 
 
 @USERS
@@ -107,6 +125,15 @@ def test_the_entrypoint_allows_denies_publishes_and_stops_on_sigterm(podman, ser
     assert (allowed.connections(), denied.connections()) == (1, 0)
 
 
+def test_build_image_keeps_the_entrypoint_command_and_user_of_its_base(podman, echo):
+    podman.build_image("localhost/app", 'ENTRYPOINT ["sh", "-c"]', "USER 1234",
+                       f'CMD ["id -u; /usr/local/bin/jaild probe {echo.rule}; true"]')
+    run = ["run", "--pull=never", "--network=host", "--log-driver=none", "--ulimit=nofile=4096:4096",
+           "--ulimit=nproc=4096:4096"]
+    assert (podman(*run, "localhost/app"), echo.connections()) == ("1234\ndenied\n", 0)
+    assert podman(*run, f"--env=JAILD_ALLOW={echo.rule}", "localhost/app") == "1234\nup\n"
+
+
 @USERS
 def test_a_profile_without_unshare_stops_the_run_and_names_the_fix(podman, profiles, uid):
     done = podman.start("echo ran", uid=uid, options=[profiles[0]]).finish(may_fail=True)
@@ -122,6 +149,57 @@ def test_the_derived_profile_needs_no_added_capability_and_opens_no_other_namesp
                         options=[profiles[1], f"--env=JAILD_ALLOW={allowed.rule}"]).finish()
     assert done[:2] == (9, "up\ndenied\nuser\n")
     assert (allowed.connections(), denied.connections()) == (1, 0)
+
+
+def run_with_file_rules(podman, uid, *options):
+    """The volume is the user's own, so only the rules keep anything in it from being read or written."""
+    volume = services.new_folder()
+    (volume / "work").mkdir()
+    (volume / "secret").write_text("secret\n")
+    subprocess.run(["chown", "-R", f"{uid}:{uid}", volume], check=True)
+    script = "echo work >built; echo tmp >$TMPDIR/a; cat built $TMPDIR/a ../secret; echo >../outside; echo >.bashrc"
+    entrypoint = ["/usr/local/bin/jaild", "run", "--deny-read", "/volume/secret", "--on-deny", "fail", "--"]
+    options = [f"--volume={volume}:/volume", "--workdir=/volume/work", *options]
+    done = podman.start(script, uid=uid, entrypoint=entrypoint, options=options).finish(may_fail=True)
+    return done, {str(path.relative_to(volume)) for path in volume.rglob("*")} - {"work", "secret"}
+
+
+def assert_file_rules_hold(podman, uid, *options):
+    done, made = run_with_file_rules(podman, uid, *options)
+    assert (done.status, done.stdout, made) == (123, "work\ntmp\n", {"work/built"}), done
+    assert "denied writing /volume/outside to sh" in done.stderr and "secret': Permission denied" in done.stderr
+
+
+def assert_file_rules_stop_the_run(podman, uid, *options):
+    done, made = run_with_file_rules(podman, uid, *options)
+    assert (done.status, done.stdout, made) == (125, "", set()), done
+    assert "jaild-seccomp-profile --confine-files" in done.stderr
+
+
+@USERS
+def test_file_rules_hold_under_podmans_own_profile(podman, uid):
+    assert_file_rules_hold(podman, uid)
+
+
+@USERS
+def test_a_profile_without_mounts_stops_a_run_with_file_rules_and_names_a_fix_that_works(podman, profiles, uid):
+    assert_file_rules_stop_the_run(podman, uid, profiles[1])
+    assert_file_rules_hold(podman, uid, profiles[2])
+
+
+def test_without_capabilities_podmans_profile_refuses_chroot_and_the_same_fix_works(podman, folder):
+    hardening = ["--cap-drop=all", "--read-only", "--security-opt=no-new-privileges"]
+    assert_file_rules_stop_the_run(podman, UID, *hardening)
+    (folder / "files.json").write_text(derive(json.loads(PODMAN_PROFILE.read_text()), "--confine-files").stdout)
+    assert_file_rules_hold(podman, UID, *hardening, f"--security-opt=seccomp={folder}/files.json")
+
+
+def test_the_profile_for_file_rules_opens_the_mount_namespace_and_no_other(podman, profiles):
+    """busybox goes on to call mount(2), which stays refused. Its message for that shows that it got so far."""
+    script = "for kind in m i u p; do busybox unshare -r busybox unshare -$kind id; done 2>&1"
+    done = podman.start(script, options=[profiles[2], "--entrypoint="]).finish()
+    mount, *others = done.stdout.splitlines()
+    assert "can't mount" in mount and ["unshare(0x" in line for line in others] == [True] * 3, done
 
 
 def test_as_process_1_it_reaps_every_orphan_and_reports_a_fatal_signal(podman):
@@ -164,15 +242,26 @@ def test_the_command_of_the_kubernetes_job_fails_on_a_denial(root_jail, echo):
     assert statuses == [0, 123] and echo.connections() == 0
 
 
-def test_deriving_adds_three_calls_and_changes_nothing_else():
+def test_deriving_adds_four_calls_and_changes_nothing_else():
     before = docker_like()
     after = json.loads(derive(before).stdout)
     count = len(before["syscalls"])
     assert {**after, "syscalls": after["syscalls"][:count]} == before
     added = {name for rule in after["syscalls"][count:] for name in rule["names"]}
-    assert added == {"unshare", "pidfd_getfd", "process_vm_readv"}
+    assert added == {"unshare", "pidfd_getfd", "process_vm_readv", "process_vm_writev"}
     for document in after, {"linux": {"seccomp": before}}, {"info": {"runtimeSpec": {"linux": {"seccomp": before}}}}:
         assert json.loads(derive(document).stdout) == after
+
+
+def test_deriving_for_file_rules_adds_their_calls_whether_or_not_the_rest_is_there():
+    before = {"defaultAction": "SCMP_ACT_ERRNO", "syscalls": []}
+    plain = json.loads(derive(before).stdout)
+    after = json.loads(derive(before, "--confine-files").stdout)
+    count = len(plain["syscalls"])
+    assert after["syscalls"][:count] == plain["syscalls"]
+    assert {name for rule in after["syscalls"][count:] for name in rule["names"]} == FILE_CALLS | {"unshare"}
+    for document in plain, after:
+        assert json.loads(derive(document, "--confine-files").stdout) == after
 
 
 def test_deriving_lifts_only_the_needed_calls_from_a_refusal():

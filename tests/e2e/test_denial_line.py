@@ -10,17 +10,19 @@ def line(port, program):
 
 
 def test_the_line_names_the_program_and_a_flag_that_works(jail, echo):
-    command = ["nc", "-z", "localhost", echo.port]
+    command = ["nc", "-N", "localhost", echo.port]
     denied = jail.run(command)
     assert denied == (1, "", line(echo.port, "nc"))
     assert echo.connections() == 0
     assert jail.run(command, options=denied.stderr.split()[-2:]) == (0, "", "")
 
 
-def test_each_destination_gets_one_line(jail, serve):
+def test_a_process_gets_one_line_for_each_destination(jail, serve):
+    def inside(*ports):
+        return {attempt(port, host) for port in ports for host in ("127.0.0.1", "::1")}
+
     first, second = serve().port, serve().port
-    done = jail.run("for port in $1 $2 $1; do nc -z 127.0.0.1 $port; nc -z ::1 $port; done", first, second)
-    assert done.stderr == line(first, "nc") + line(second, "nc")
+    assert jail.run(inside, first, second, first).stderr == line(first, "python3") + line(second, "python3")
 
 
 def test_control_bytes_in_a_program_name_are_escaped(jail, echo):
@@ -45,7 +47,8 @@ def test_a_blocked_stderr_never_stalls_traffic(jail, serve):
     os.close(writer)
     assert running.hear() == (["EACCES"] * 3000, "flowing")
     with open(reader) as errors:
-        assert errors.read().lstrip("\0") == "".join(line(port, "python3") for port in denied)
+        # Each is told again after some seconds.
+        assert set(errors.read().lstrip("\0").splitlines(True)) == {line(port, "python3") for port in denied}
     assert running.finish().status == 0
 
 

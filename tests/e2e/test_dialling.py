@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from world.dns import AAAA, Nameserver
 from world.internet import HOST, OTHER, PRIVATE, SILENT, WEB, WEB6
 from world.net import (attempt, dial, exchange, finish_connect, is_dialling, is_readable, is_writable, listen,
                        outcome, tcp_socket, wait_until)
@@ -62,6 +63,21 @@ def test_the_one_live_address_of_a_name_is_found(user_jail, internet, dns, serve
     with internet.entered():
         server = serve(live)
     assert user_jail.call(inside, name, server.port, allow=[name]) == ["hello"] * 2
+
+
+def test_a_late_ipv4_address_is_waited_for(user_jail, internet, serve, keep):
+    def inside(port):
+        return exchange(dial(port, "late.test"), "hello")
+
+    def answer(name, kind):
+        """The IPv6 address, where nothing listens, comes at once. The IPv4 one comes only when it is asked again."""
+        return [WEB6] if kind == AAAA else next(replies, [WEB])
+
+    replies = iter([None])
+    keep(Nameserver(answer))
+    with internet.entered():
+        server = serve(WEB)
+    assert user_jail.call(inside, server.port, allow=["late.test"]) == "hello"
 
 
 @pytest.mark.parametrize("host", ["silent.test", SILENT])

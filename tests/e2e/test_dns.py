@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from world.internet import CLUSTER_DNS, DNS, DNS6, HOST, OTHER, PRIVATE, WEB
-from world.net import attempt, outcome, read_all
+from world.net import attempt, outcome, read_all, wait_until
 from world.routes import by_connect, fetch_by_all, survey
 from world.talk import pause
 
@@ -22,11 +22,13 @@ def dig(jail, *words, allow=()):
 
 
 @transports
-def test_each_name_has_one_stand_in(jail, dns, transport):
-    first, second, again = dig(jail, transport, "+short", "+keepopen", "example.test", "other.test", "EXAMPLE.test.",
-                               allow=["example.test"]).split()
-    assert first == again != second
-    assert ipaddress.ip_address(first) in STAND_INS and ipaddress.ip_address(second) in STAND_INS
+def test_each_name_has_one_address_of_its_own(jail, dns, transport):
+    names = ["example.test", "docs.example.test", "other.test"]
+    answers = dig(jail, transport, "+short", "+keepopen", *names, *(name.upper() + "." for name in names),
+                  allow=names[:2]).split()
+    real, shared, unlisted = answers[:3]
+    assert answers[3:] == answers[:3] and real == WEB and shared != unlisted
+    assert ipaddress.ip_address(shared) in STAND_INS and ipaddress.ip_address(unlisted) in STAND_INS
 
 
 @transports
@@ -35,8 +37,10 @@ def test_an_allowed_name_that_does_not_exist_is_nxdomain(user_jail, dns, transpo
     assert "missing.test" in dns.entries()
 
 
-def test_a_name_has_no_ipv6_stand_in(user_jail, dns):
-    answer = dig(user_jail, "dual.test", "AAAA", allow=["dual.test"])
+@pytest.mark.parametrize("name, rule", [("example.test", "example.test"), ("dual.test", "other.test")],
+                         ids=["it has no IPv6 address", "it is unlisted"])
+def test_a_name_gets_no_needless_ipv6_stand_in(user_jail, dns, name, rule):
+    answer = dig(user_jail, name, "AAAA", allow=[rule])
     assert "status: NOERROR" in answer and "ANSWER: 0" in answer
 
 
@@ -68,7 +72,9 @@ def test_another_nameserver_is_out_of_reach(user_jail, dns):
     ("example.test", "TXT", '"some text"'), ("_db._tcp.example.test", "SRV", "5432 db.example.test."),
     ("long.example.test", "TXT", "h" * 250)], ids=["TXT", "SRV", "too long for UDP"])
 def test_other_records_are_forwarded_for_allowed_names_only(user_jail, dns, transport, name, kind, record):
-    assert record not in dig(user_jail, transport, name, kind, allow=["other.test"])
+    refused = user_jail.run(["dig", transport, name, kind], allow=["other.test"])
+    assert refused.status == 0 and record not in refused.stdout
+    assert refused.stderr == f"jaild: did not look up the {kind} records of {name}; to allow it: --allow {name}:53\n"
     assert dns.entries() == []
     assert record in dig(user_jail, transport, name, kind, allow=["example.test", "*.example.test"])
 
@@ -91,8 +97,10 @@ def test_names_work_with_any_resolv_conf(jail, origins, dns, etc, port, text):
 
 @pytest.mark.parametrize("client", ["curl -sS", "go-get"])
 @pytest.mark.parametrize("rule", ["example.test", "*.test", "*"])
-def test_a_search_list_hides_neither_an_allowed_name_nor_a_denied_one(user_jail, origins, etc, port, go_client, client,
+def test_a_search_list_hides_neither_an_allowed_name_nor_a_denied_one(user_jail, origins, etc, port, request, client,
                                                                       rule):
+    if client == "go-get":
+        request.getfixturevalue("go_client")
     etc("resolv.conf", KUBERNETES)
     settings = dict(allow=[rule], deny=["other.test"], options=["--no-proxy-env"])
     assert user_jail.run(f"{client} http://example.test:$1/", port, **settings) == (0, WEB, "")
@@ -138,17 +146,24 @@ def test_a_name_in_etc_hosts_is_judged_by_name(user_jail, origins, etc, port):
     assert origins[OTHER].connections() == 0
 
 
-def test_rewriting_hosts_and_resolv_conf_changes_nothing_for_a_running_jail(user_jail, origins, etc, port):
-    def inside(port):
-        pause()
-        return by_connect("example.test", port), attempt(port, OTHER)
+def test_rewriting_hosts_and_resolv_conf_reaches_a_running_jail_unless_its_command_is_root(
+        root_jail, user_jail, origins, etc, port):
+    def inside(port, follows):
+        def look():
+            return by_connect("example.test", port), attempt(port, OTHER), by_connect("cdn.test", port)
 
-    running = user_jail.start(inside, port, allow=["example.test"])
-    running.hear()
+        pause(look())
+        return wait_until(lambda: by_connect("cdn.test", port) == 502) and look() if follows else look()
+
+    unchanged, changed = (WEB, "EACCES", WEB), (OTHER, "ok", 502)
+    jails = [jail.start(inside, port, jail is user_jail, allow=["example.test", "cdn.test"])
+             for jail in (root_jail, user_jail)]
+    assert [running.hear() for running in jails] == [unchanged] * 2
     etc("hosts", f"{OTHER} example.test\n")
     etc("resolv.conf", "nameserver 127.0.0.9\n")
-    running.resume()
-    assert running.result() == (WEB, "EACCES")
+    for running, expected in zip(jails[::-1], (changed, unchanged)):  # By then root's jail has had the time as well.
+        running.resume()
+        assert running.result() == expected
 
 
 def test_a_stand_in_that_was_never_handed_out_leads_nowhere(user_jail, origins, port):

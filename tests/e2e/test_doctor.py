@@ -1,47 +1,18 @@
 """`doctor` and a `run` that cannot start name the same fix. Each obstacle exists only for the test's processes."""
-import ctypes
 import errno
 import os
 import re
-import sys
+import shutil
+import subprocess
 
 import pytest
 
 from world import JAILD
+from world.prefixes import ACT_KILL, ACT_NOTIFY, after, exec_filtered, limited, refusing
 from world.remote import python
 
 CLONE_NEWNET, AF_NETLINK, NETLINK_SOCK_DIAG = 0x40000000, 16, 4
-ACT_ALLOW, ACT_ERRNO, ACT_NOTIFY, CMP_EQ = 0x7FFF0000, 0x00050000, 0x7FC00000, 4
-
-
-def exec_filtered(call, action, conditions):
-    class Comparison(ctypes.Structure):
-        _fields_ = [("arg", ctypes.c_uint), ("op", ctypes.c_int), ("a", ctypes.c_uint64), ("b", ctypes.c_uint64)]
-
-    seccomp = ctypes.CDLL("libseccomp.so.2")
-    seccomp.seccomp_init.restype = ctypes.c_void_p
-    rules = ctypes.c_void_p(seccomp.seccomp_init(ACT_ALLOW))
-    tests = (Comparison * len(conditions))(*[(index, CMP_EQ, value, 0) for index, value in conditions.items()])
-    number = seccomp.seccomp_syscall_resolve_name(call.encode())
-    if seccomp.seccomp_rule_add_array(rules, action, number, len(tests), tests) or seccomp.seccomp_load(rules):
-        sys.exit("cannot load the test's filter")
-    if action == ACT_NOTIFY:
-        os.set_inheritable(seccomp.seccomp_notify_fd(rules), True)
-    os.execvp(sys.argv[1], sys.argv[1:])
-
-
-def refusing(call, error=errno.EPERM, conditions=None):
-    """A prefix under which a system call fails, if its arguments are those given: {index: value}."""
-    return python(exec_filtered, call, ACT_ERRNO | error, conditions or {})
-
-
-def after(script, *namespaces):
-    return ["unshare", *namespaces, "sh", "-ec", f'{script}; exec "$@"', "sh"]
-
-
-def limited(name):
-    """These limits belong to the user namespace, so setting them in a new one changes nothing outside."""
-    return after(f"echo 0 >/proc/sys/user/{name}", "--map-root-user")
+SPEC_ALLOW, PR_CAPBSET_DROP = 4, 24
 
 
 def pretending(name, value):
@@ -116,3 +87,33 @@ def test_doctor_goes_by_trying_and_not_by_signs(root_jail, prefix):
 def test_a_jail_in_a_jail_is_refused_also_when_the_variable_is_gone(jail):
     done = jail.start("echo ran", prefix=[JAILD, "run", "--", "env", "-u", "JAILD"]).finish(may_fail=True)
     assert done[:2] == (125, "") and "try: " in done.stderr
+
+
+@pytest.mark.parametrize("call, conditions, name", [
+    ("unshare", {}, "gate"), ("setsid", {}, "gate"), ("seccomp", {1: SPEC_ALLOW}, "bridge"),
+    ("prctl", {0: PR_CAPBSET_DROP}, "command's process")])
+def test_a_process_that_crashes_during_set_up_is_named_with_its_signal(root_jail, call, conditions, name):
+    prefix = ["setpriv", "--bounding-set", "-sys_boot", "prlimit", "--core=0",
+              *python(exec_filtered, call, ACT_KILL, conditions)]
+    done = root_jail.start("echo ran", prefix=prefix).finish(may_fail=True)
+    assert done[:2] == (125, "") and f"lost the {name} (Bad system call)" in done.stderr
+
+
+def test_the_apparmor_remedy_fits_the_path_of_the_running_binary(root_jail, folder):
+    def remedy_for(binary):
+        binary.parent.mkdir()
+        shutil.copy(JAILD, binary)
+        report = root_jail.spawn([*OBSTACLES_FOR_ROOT["AppArmor"][0], binary, "doctor"]).finish()
+        return re.search(r"try: (.*)", report.stdout)[1]
+
+    assert "/usr/local/bin" in remedy_for(folder / "it's odd/jaild")
+    # The remedy runs as it is printed, but on the test's own folder, and with nothing loaded.
+    sudo = 'sudo() { [ $1 = tee ] && tee profile || [ "$1 $2" = "apparmor_parser -r" ]; }; '
+    subprocess.run(["bash", "-c", sudo + remedy_for(folder / "bin/jaild")], cwd=folder, check=True)
+    profile = (folder / "profile").read_text()
+    assert " userns, " in profile
+    if not os.path.exists("/etc/apparmor.d/abi/4.0"):
+        profile = profile.replace("abi/4.0", "abi/3.0").replace("userns,", "")
+    names = subprocess.run(["apparmor_parser", "--skip-kernel-load", "--skip-cache", "--names"], input=profile,
+                           text=True, stdout=subprocess.PIPE, check=True).stdout
+    assert names == f"{folder}/bin/jaild\n"

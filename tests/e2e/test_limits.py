@@ -3,17 +3,17 @@ import itertools
 import os
 import resource
 import socket
-import struct
 
 import pytest
 
-from test_confinement import PROCESSES, status_of
+from world.dns import A, NOERROR, SERVFAIL, Nameserver, look_up, query, to_nameserver
+from world.internet import MORE_SILENT, OTHER, WEB
+from world.jail import PROCESSES, status_of
 from world.net import attempt, dial, exchange, outcome, tcp_socket, unused_port, wait_until
 from world.routes import SOCKS_HELLO, SOCKS_PORT, ask_proxy, head, to_proxy
 from world.talk import pause
 
 ALL = ["localhost"]
-NOERROR, SERVFAIL = 0, 2
 
 
 def await_rest(running):
@@ -33,6 +33,18 @@ def test_jaild_raises_its_own_descriptor_limit_and_not_the_commands(jail):
     for name in "jaild-gate", "nsbridge":
         with open(f"/proc/{running.pid_of(name)}/limits") as limits:
             assert [row.split()[3:5] for row in limits if "open files" in row] == [["3000", "3000"]]
+
+
+def test_a_huge_limit_on_the_stack_stops_neither_the_jail_nor_its_lines(user_jail, echo):
+    size = 64 << 30  # The kernel refuses a stack that is larger than the machine's memory.
+    done = user_jail.run(f"ulimit -s; nc -z 127.0.0.1 {echo.port}", prefix=["prlimit", f"--stack={size}"])
+    assert done[:2] == (1, f"{size >> 10}\n") and f"denied {echo.rule}" in done.stderr
+
+
+def test_under_a_small_descriptor_limit_any_number_of_programs_connect_in_turn(user_jail, echo):
+    # The gate's cache goes by pid, so the steps between the pids are made uneven.
+    script = f"for n in $(seq 200); do nc -N 127.0.0.1 {echo.port} <<<x; ((n % 3)) || /bin/true; done"
+    assert user_jail.run(script, allow=ALL, prefix=["prlimit", "--nofile=128"]) == (0, "x\n" * 200, "")
 
 
 def test_at_the_connection_limit_each_route_refuses_and_open_connections_go_on(user_jail, echo, port):
@@ -88,6 +100,32 @@ def test_out_of_descriptors_a_connect_is_refused_and_open_connections_go_on(root
     assert running.result() == "again"
 
 
+def test_dials_to_many_addresses_leave_the_bridge_descriptors_for_its_clients(user_jail, internet, keep, echo, port):
+    def inside(silent, port):
+        held, address = dial(port), socket.gethostbyname("many.test")
+        waiting = [socket.socket(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK) for _ in range(60)]
+        pause({outcome(sock.connect, (address, silent)) for sock in waiting})
+        pause((attempt(port), ask_proxy(head("CONNECT", "other.test:443")).status, echoes(held)))
+        waiting.clear()
+        return wait_until(lambda: attempt(port) == "ok")
+
+    def descriptors():
+        return set(map(int, os.listdir(f"/proc/{bridge}/fd")))
+
+    ceiling = 256 - 16  # The 60 connects are within the limit on connections, but would take 360 descriptors.
+    keep(Nameserver(lambda name, kind: MORE_SILENT if kind == A else []))
+    running = user_jail.start(inside, port, echo.port, allow=["many.test", echo.rule],
+                              prefix=["prlimit", "--nofile=256"])
+    assert running.hear() == {"EINPROGRESS"}
+    bridge = running.pid_of("nsbridge")
+    wait_until(lambda: descriptors() >= set(range(ceiling)))
+    running.resume()
+    assert running.hear() == ("ENOBUFS", 403, True)
+    wait_until(lambda: descriptors() == set(range(ceiling)))
+    running.resume()
+    assert running.result() is True
+
+
 def test_beyond_4096_pending_connects_one_more_is_refused(user_jail, stuck, port, echo):
     def inside(port, other):
         resource.setrlimit(resource.RLIMIT_NOFILE, (5000, 5000))
@@ -101,46 +139,35 @@ def test_beyond_4096_pending_connects_one_more_is_refused(user_jail, stuck, port
     assert user_jail.call(inside, port, echo.port, allow=ALL) == ({"EINPROGRESS"}, "ENOBUFS", True, True)
 
 
-def query(name):
-    labels = b"".join(bytes([len(label)]) + label.encode() for label in name.split("."))
-    return struct.pack("!6H", 1, 0x100, 1, 0, 0, 0) + labels + b"\0\0\1\0\1"
+def test_beyond_32768_allowed_names_the_one_used_longest_ago_makes_room(user_jail, origins, etc, keep, port):
+    def inside(count, port):
+        sock = to_nameserver()
+        used, idle = (look_up(sock, f"{name}.many.test")[1] for name in ("used", "idle"))
+        before = attempt(port, idle)
+        answers = [look_up(sock, f"n{number}.many.test") for number in range(count - 2)]
+        when_full = attempt(port, used)
+        answers.append(look_up(sock, "last.many.test"))
+        return {"distinct": len({address for code, address in answers if code == NOERROR}),
+                "used": (used, when_full, attempt(port, used)), "last": attempt(port, answers[-1][1]),
+                "idle": (idle, before, attempt(port, idle), attempt(port, look_up(sock, "idle.many.test")[1]))}
+
+    count = 32768
+    etc("resolv.conf", "nameserver 127.0.0.1\n")
+    keep(Nameserver(lambda name, kind: [OTHER if name == "idle.many.test" else WEB]))
+    assert user_jail.call(inside, count, port, allow=["*.many.test"]) == {
+        "distinct": count - 1, "used": (WEB, "ok", "ok"), "last": "ok", "idle": (OTHER, "ok", "EACCES", "ok")}
 
 
-def nameserver():
-    sock = socket.socket(type=socket.SOCK_DGRAM)
-    sock.connect(("127.0.0.1", 53))
-    return sock
-
-
-def look_up(sock, name):
-    """The code of the next answer, and its last four bytes: the address, if it has one."""
-    sock.send(query(name))
-    answer = sock.recv(512)
-    return answer[3] & 15, answer[-4:]
-
-
-def test_beyond_16384_allowed_names_a_new_one_fails_and_the_old_ones_stay(user_jail, etc):
-    def inside(count):
-        sock = nameserver()
-        answers = [look_up(sock, f"n{number}.many.test") for number in range(count)]
-        return (len({address for code, address in answers if code == NOERROR}), answers[-1][0],
-                look_up(sock, "n0.many.test") == answers[0])
-
-    count = 16385
-    etc("hosts", "".join(f"192.0.2.1 n{number}.many.test\n" for number in range(count)))
-    running = user_jail.start(inside, count, allow=["*.many.test"])
-    assert running.result() == (16384, SERVFAIL, True)
-    assert "limit on names" in running.finish().stderr
-
-
-def test_beyond_1024_lookups_under_way_one_more_fails(user_jail, echo, keep):
+def test_beyond_8192_lookups_under_way_one_more_fails(user_jail, echo, keep):
     def inside(port):
-        sock = nameserver()
+        sock = to_nameserver()
         codes = set()
-        for number in range(1024):
+        for number in range(8192):
             sock.send(query(f"n{number}.slow.test"))
             codes.add(look_up(sock, "localhost")[0])  # It keeps the queue short, and would meet an early refusal.
-        return codes, look_up(sock, "last.slow.test")[0], exchange(dial(port), "alive")
+        sock.send(query("last.slow.test"))
+        # A refusal comes ahead of the next answer. A lookup that was taken on would fail too, but only later.
+        return codes, look_up(sock, "localhost")[0], exchange(dial(port), "alive")
 
     keep(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", 53))  # A resolver that never answers.
     assert user_jail.call(inside, echo.port, allow=["*.slow.test", echo.rule]) == ({NOERROR}, SERVFAIL, "alive")

@@ -10,18 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from test_confinement import PROCESSES, status_of
-from test_relay import MIB, digest, fill, noise
-from world.net import dial, exchange, listen, read_all, unused_port, wait_until
+from world.jail import PROCESSES, status_of
+from world.net import LONG_DEADLINE, dial, exchange, listen, read_all, unused_port, wait_until
 from world.remote import python
 from world.routes import SOCKS_HELLO, SOCKS_PORT, head, read_head, read_socks_code, socks_request, to_proxy
+from world.streams import MIB, digest, fill, noise
 from world.talk import pause, tell
 
 ALL = ["localhost"]
 PIPE_DESCRIPTORS = 16  # The relay keeps a few pipes for later.
-KEPT_DESCRIPTORS = {"jaild": 0, "jaild-gate": 2, "nsbridge": PIPE_DESCRIPTORS}  # The gate keeps two for a caller.
+# The launcher starts to watch /etc/hosts a moment after the start, and the gate keeps two for a caller.
+KEPT_DESCRIPTORS = {"jaild": 1, "jaild-gate": 2, "nsbridge": PIPE_DESCRIPTORS}
 BLOCK = 1 << 20
-LONG_DEADLINE = 900  # Seconds, in place of the usual: a busy machine takes minutes over 100,000 connects.
 
 
 def use_every_descriptor():

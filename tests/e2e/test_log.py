@@ -8,9 +8,9 @@ from collections import Counter
 from datetime import datetime, timezone
 
 import pytest
-from test_probe import listen_unix
 
-from world.net import attempt, listen, outcome
+from world.log import events
+from world.net import attempt, bind_unix, listen, outcome
 from world.routes import ROUTES, by_socks, fetch
 from world.talk import pause
 
@@ -20,13 +20,6 @@ KEYS = {"time", "verdict", "host", "port", "route", "rule", "program", "pid"}
 @pytest.fixture
 def log(folder):
     return folder / "log"
-
-
-def events(log, *keys):
-    """Each line's object, or its values for those keys. A line that is not whole UTF-8 JSON fails the test."""
-    *lines, rest = log.read_bytes().decode().split("\n")
-    assert rest == ""
-    return [tuple(event[key] for key in keys) if keys else event for event in map(json.loads, lines)]
 
 
 def try_ports(ports, times=1):
@@ -55,7 +48,7 @@ def test_each_attempt_is_one_line_with_every_field(user_jail, origins, port, log
 
 def test_a_unix_socket_is_logged_by_its_path(jail, folder, keep, log):
     for name in "open", "shut":
-        keep(listen_unix(folder / name))
+        keep(bind_unix(folder / name))
     jail.run("nc -zU open; nc -zU shut", allow=[f"unix:{folder}/open"], options=["--log", log], cwd=folder)
     assert events(log, "verdict", "path", "route", "rule", "program") == [
         ("allow", f"{folder}/open", "unix", f"unix:{folder}/open", "nc"),
@@ -106,7 +99,7 @@ def test_a_line_is_json_whatever_bytes_a_host_or_path_holds(user_jail, folder, k
         return outcome(socket.socket(socket.AF_UNIX).connect, path)
 
     path = folder / os.fsdecode(b'a"\\\n\xff')
-    keep(listen_unix(path))
+    keep(bind_unix(path))
     done = user_jail.run(inside, port, bytes(path), options=["--log", log])
     assert done[:2] == (0, "'EACCES'\n") and done.stderr.replace("\n", "").isprintable(), done.stderr
     *hosts, last = events(log)

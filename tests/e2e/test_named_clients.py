@@ -43,7 +43,8 @@ def java_client(site):
                     "-storepass", "public"], cwd=site, check=True)
 
 
-@pytest.mark.parametrize("options", [[], ["--no-proxy-env"]], ids=["proxy-env", "no-proxy-env"])
+@pytest.mark.parametrize("options", [[], ["--no-proxy-env"], ["--check-tls-name"]],
+                         ids=["proxy-env", "no-proxy-env", "check-tls-name"])
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_client_reaches_a_named_host_only_with_a_rule(user_jail, dns, site, folder, request, client, options):
     service, destination, script = CLIENTS[client]

@@ -3,11 +3,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from test_probe import listen_unix
 
 from world.internet import WEB
 from world.jail import Watch, descendants
-from world.net import attempt, dial, is_readable, listen, outcome, wait_until
+from world.net import attempt, bind_unix, dial, is_readable, listen, outcome, wait_until
 from world.routes import ROUTES, fetch
 
 FAIL, KILL = ["--on-deny", "fail"], ["--on-deny", "kill"]
@@ -34,7 +33,7 @@ def test_each_mode_holds_on_every_route(user_jail, origins, port, route, host):
 @pytest.mark.parametrize("mode, output", [(FAIL, "1\n"), (KILL, "")], ids=["fail", "kill"])
 def test_each_mode_holds_for_a_unix_socket(jail, folder, keep, mode, output):
     path = folder / "socket"
-    listener = keep(listen_unix(path))
+    listener = keep(bind_unix(path))
     script = "nc -zU $1 2>/dev/null; echo $?"
     done = jail.run(script, path, options=mode)
     assert done[:2] == (123, output) and f"--allow unix:{path}" in done.stderr
@@ -101,7 +100,7 @@ def test_the_sockets_that_libc_tries_cause_no_denial(user_jail, keep, request):
     nscd = Path("/run/nscd")  # The world's /run is its own.
     nscd.mkdir()
     request.addfinalizer(lambda: shutil.rmtree(nscd))
-    listener = keep(listen_unix(nscd / "socket"))
+    listener = keep(bind_unix(nscd / "socket"))
     done = user_jail.run("id && ls -l / && getent hosts localhost", options=KILL)
     assert (done.status, done.stderr) == (0, "") and not is_readable(listener)
     lookup = user_jail.spawn(["id"])

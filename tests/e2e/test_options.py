@@ -30,6 +30,27 @@ def test_an_incomplete_command_line_is_explained(user_jail, words, clue):
     assert done.status == 125 and re.search(clue, done.stderr, re.IGNORECASE)
 
 
+@pytest.mark.parametrize("line, clue", [
+    ("lsit", "try: jaild list"), ("list --jsn", "try: --json"), ("list dev", "jaild status NAME"),
+    ("start", "jaild start NAME"), ("start --name dev", "try: jaild start NAME"), ("start dev -- true", "jaild exec"),
+    ("start dev --keep-fd 1", "giving it to jaild exec"), ("start db:5432", "not a name"),
+    ("start dev -a a.test b.test", "--allow b.test"), ("start dev --alow a.test", "try: --allow"),
+    ("exec", "jaild exec NAME"), ("exec dev", "no command"), ("exec -- true true", "no jail named true"),
+    ("exec dev -a a.test -- true", "jaild allow"), ("exec dev --on-deny fail true", "giving it to jaild start"),
+    ("exec --name dev true", "try: jaild exec NAME"), ("exec dev \u2013- true", "instead of pasting"),
+    ("stop", "jaild stop NAME"), ("status", "jaild status NAME"), ("watch", "jaild watch NAME"),
+    ("allow localhost:5432", "jaild allow NAME"), ("deny dev 5432", "try: localhost:5432"),
+    ("forget dev", "jaild forget NAME"), ("publish 3000", "jaild publish NAME"),
+    ("agent", "jaild agent -- claude"), ("agent -a a.test b.test -- claude", "--allow b.test"),
+    ("run --report-to stderr true", "jaild or caller"), ("run --if-jailed true", "run or fail"),
+    ("run --if-jailed -- true", "--if-jailed run"), ("run --deny-quiet a.test true", "try: --deny-quietly"),
+    ("run --name a --name b true", "giving it once"), ("run --on-deny ask true", "--name NAME"),
+])
+def test_a_slip_with_a_named_jail_or_its_options_gets_a_remedy(user_jail, line, clue):
+    done = user_jail.spawn([JAILD, *line.split()]).finish(may_fail=True)
+    assert done[:2] == (125, "") and "\n  try: " in done.stderr and clue in done.stderr, done.stderr
+
+
 @pytest.mark.parametrize("flag, pattern", [("--help", "--allow"), ("--version", r"jaild \d+\.\d+")])
 def test_help_and_version_go_to_stdout(user_jail, flag, pattern):
     done = user_jail.spawn([JAILD, flag]).finish()

@@ -11,6 +11,7 @@ import pytest
 
 from world import JAILD, services
 from world.check import run_check
+from world.named import Named
 from world.net import attempt, dial, exchange
 from world.remote import python
 from world.terminal import Terminal
@@ -66,7 +67,8 @@ def test_the_package_does_the_main_job(jail, unpacked, serve):
 def test_the_package_holds_the_tools_the_manual_and_the_files_that_jaild_names(deb, unpacked):
     tools = ["jaild", "jaild-seccomp-profile", "jaild-shell"]
     assert sorted(path.name for path in (unpacked / "bin").iterdir() if os.access(path, os.X_OK)) == tools
-    files = [*(f"man/man1/{tool}.1.gz" for tool in tools), "man/man5/jaild-policy.5.gz", "jaild/apparmor/jaild",
+    files = [*(f"man/man1/{tool}.1.gz" for tool in tools), "man/man5/jaild-policy.5.gz", "man/man7/jaild-files.7.gz",
+             "man/man1/jaild-agent.1.gz", "man/man7/jaild-jails.7.gz", "jaild/apparmor/jaild",
              "jaild/settings.schema.json", "bash-completion/completions/jaild", "zsh/vendor-completions/_jaild"]
     assert [name for name in files if not (unpacked / "share" / name).is_file()] == []
     assert b" /usr/share/jaild/apparmor/jaild " in (unpacked / "bin/jaild").read_bytes()
@@ -119,9 +121,9 @@ def complete(request, user_jail, keep, folder):
 
 def test_completion_offers_every_command_and_option_of_the_help(complete):
     usage = output(JAILD, "--help")
-    commands = set(re.findall(r"jaild ([a-z]+) ?(?:\[|$)", usage, re.MULTILINE))
-    assert {"run", "doctor"} <= commands <= complete("jaild ")[0]
-    offered = set().union(*(complete(f"jaild {command} -")[0] for command in ("", "run", "probe")))
+    commands = set("|".join(re.findall(r"^(?:usage:)? +jaild ([a-z|]+)", usage, re.MULTILINE)).split("|"))
+    assert {"run", "doctor", "forget", "watch"} <= commands <= complete("jaild ")[0]
+    offered = set().union(*(complete(f"jaild {command} -")[0] for command in ("", "run", "probe", "list")))
     options = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", usage))
     assert {"-a", "--wait", "--version"} <= options and options - offered == set()
 
@@ -132,8 +134,24 @@ def test_completion_knows_values_and_the_jailed_command(complete):
         ("jaild check -c pol", "icy.json"), ("jaild run -a loc", "alhost:"), ("jaild check --hi", ""),
         ("jaild run -a localhost:80 --hi", "de-host-ports"), ("jaild run -a localhost:80 -- whoam", "i"),
         ("jaild run -q whoam", "i"), ("jaild run --log=a -a db:1 -- cat pol", "icy.json"), ("jaild run cat --hi", ""),
+        ("jaild check --confin", "e-files"), ("jaild check --deny-read pol", "icy.json"), ("jaild check wr", "ite:"),
+        ("jaild run --allow-write a whoam", "i"), ("jaild run --confine-files whoam", "i"),
+        ("jaild run --report-to c", "aller"), ("jaild run --if-jailed r", "un"), ("jaild run --name a whoam", "i"),
+        ("jaild check --deny-quietly loc", "alhost:"), ("jaild agent -q -- cl", "aude"), ("jaild agent --if", ""),
+        ("jaild agent --rep", "ort-to"), ("jaild start dev --on-deny a", "sk"), ("jaild start --na", ""),
+        ("jaild start dev --hi", "de-host-ports"), ("jaild exec dev whoam", "i"), ("jaild exec dev -- whoam", "i"),
+        ("jaild exec dev --keep-fd 3 -- cat pol", "icy.json"), ("jaild exec dev --k", "eep-fd"),
+        ("jaild exec dev cat --k", ""), ("jaild allow dev db:1 loc", "alhost:"), ("jaild watch dev --j", "son"),
     ]:
-        assert complete(typed)[1] == typed + added
+        assert complete(typed)[1].removesuffix("=") == typed + added
+
+
+def test_completion_knows_the_names_of_jails(complete, user_jail, keep):
+    name = keep(Named(user_jail)).name
+    for command in "exec", "exec --keep-fd 3", "stop", "status --json", "allow", "deny", "forget", "publish", "watch":
+        assert complete(f"jaild {command} j")[1] == f"jaild {command} {name}"
+    for typed in "jaild start j", f"jaild stop {name} j":
+        assert complete(typed)[1] == typed
 
 
 def network(**keys):
@@ -151,26 +169,34 @@ def each_item(key, *items):
 GOOD = [
     *network(), {"network": {}, "sandbox": True, "permissions": {"allow": ["Bash(ls)", 1]}, "other": None},
     *each_item("allowedDomains", "localhost", " Example.TEST. ", "db:5432", "*.example.test:80-90", "*", "*:443", "::1",
-               "[::1]:80", "10.0.0.0/8:65535", "fd00::/8", "[fd00::/8]:1", "_a.test", "unix:/a b/", "unix:*"),
+               "[::1]:80", "10.0.0.0/8:65535", "fd00::/8", "[fd00::/8]:1", "_a.test", "unix:/a b/", "unix:*",
+               "unixgram:*", "unixgram:514", "udp:localhost:8125", "udp:[fd00::/8]:53", "udp:53"),
     *each_item("deniedDomains", "example.test"), *each_item("deniedResolvedAddresses", "10.0.0.0/8"),
+    *each_item("quietlyDeniedDomains", "*.example.test:443", "unix:/a"),
     *each("allowLocalhostConnections", True, False, [], [1, "65535", "80-90"]), *each("allowLocalPorts", True, [80]),
     *each_item("allowUnixSockets", "/run/a.sock", "~/sockets/", "unix:/a", "*"), *each("allowAllUnixSockets", False),
     *each("parentProxy", {}, {"http": "http://u:p@proxy.test:3128/", "https": "proxy.test", "noProxy": "a,b"},
           {"noProxy": ["a"]}),
-    *each_item("publish", 3000, "8080:80", "0.0.0.0:80:81", "[::]:80", "localhost:80"),
+    *each_item("publish", 3000, "8080:80", "0.0.0.0:80:81", "[::]:80", "localhost:80", "3000-9999"),
     *network(allowLocalBinding=True, allowMachLookup=[], strictAllowlist=True, deniedDomainReasons={}, default="deny"),
+    {}, {"sandbox": {}}, {"model": "any"}, {"filesystem": {}}, *each("allowManagedDomainsOnly", True, False),
+    *each_item("allowUnixSockets", "$UNSET", "unix:${UNSET}/bus"), *each_item("allowedDomains", "unix:$UNSET/"),
 ]
 BAD = [
-    {}, [], {"sandbox": {}}, {"sandbox": 1}, {"network": None}, {"network": []}, {"allowedDomains": []},
+    [], {"sandbox": 1}, {"network": None}, {"network": []}, {"allowedDomains": []},
     {"network": {}, "permissions": {"deny": "all"}}, {"network": {}, "sandbox": {"network": {"typo": 1}}},
     *network(allowDomains=[]), *network(httpProxyPort=8080), *each("allowedDomains", "example.test", None),
     *each_item("allowedDomains", "", "https://example.test", "5432", 5432, "b\u00fccher.test", "a b", "a,b", "a:0",
                "a:65536", "a:http", ".a.test", "a.*.test", "a.test/path", "/run/a", "unix:a", "unix:/run/*", None),
-    *each_item("deniedDomains", "a:0"), *each_item("deniedResolvedAddresses", True),
+    *each_item("deniedDomains", "a:0", "unixgram:/a", "udp:a", "udp:a:1-2"),
+    *each_item("deniedResolvedAddresses", True),
+    *each_item("quietlyDeniedDomains", "a:0"), *each("quietlyDeniedDomains", "a.test"), {"quietlyDeniedDomains": []},
     *each("allowLocalhostConnections", "yes", 80), *each_item("allowLocalPorts", 0, 65536, "80-", "http", 1.5),
     *each_item("allowUnixSockets", "a.sock", "/run/*", 1), *each("allowAllUnixSockets", "true"),
     *each("parentProxy", "http://proxy.test", {"http": 1}, {"https": "socks5://proxy.test"}, {"ftp": "a"}),
-    *each("publish", 3000), *each_item("publish", 0, "80:65536", "example.test:80", "1:2:3"),
+    *each("publish", 3000), *each_item("publish", 0, "80:65536", "example.test:80", "1:2:3", "1-2:3"),
+    *each("allowManagedDomainsOnly", "true"), *each_item("allowUnixSockets", "$", "${A", "${A:-/a}", "$1", "$A/*"),
+    *each_item("allowedDomains", "$HOST"),
 ]
 
 
@@ -191,6 +217,40 @@ def test_the_schema_agrees_with_jaild(user_jail, folder, schema, kind):
     documents = {"samples": samples, "good": GOOD, "bad": BAD}[kind]
     expected = (125, False) if kind == "bad" else (0, True)
     assert documents and [(document, got) for document in documents if (got := verdicts(document)) != expected] == []
+
+
+def section(name, *contents):
+    return [document for content in contents for document in ({name: content}, {"sandbox": {name: content}})]
+
+
+GOOD_FILES = [
+    *section("filesystem", {}, {"allowWrite": [".", "~"], "denyWrite": ["**/*.pem"], "allowRead": [" ~/a"]},
+             {"denyRead": [{"path": "a"}, {"path": "$a[1]", "literal": True}]}, {"disabled": True},
+             {"default": "allow", "allowGitConfig": True, "allowManagedReadPathsOnly": False}),
+    *section("credentials", {"files": [{"path": "~/a", "mode": "mask", "extract": "(.*)"}], "sigv4": {}},
+             {"envVars": [{"name": "A_1", "mode": "deny"}], "allowPlaintextInject": True, "awsPairs": []}),
+    {"mandatoryDenySearchDepth": 10},
+]
+BAD_FILES = [
+    *section("filesystem", [], {"denyReads": []}, {"denyRead": "a"}, {"disabled": 1}, {"default": "ask"},
+             *({"denyWrite": [entry]} for entry in [1, " ", "$HOME", "~a", {}, {"path": "$a"}, {"path": "a", "b": 1}])),
+    *section("credentials", {"file": []}, {"files": ["a"]}, {"files": [{"path": "a"}]},
+             {"envVars": [{"name": "A", "mode": "allow"}]}, {"envVars": [{"name": "AWS_*", "mode": "deny"}]}),
+    {"mandatoryDenySearchDepth": 0},
+]
+
+
+@pytest.mark.parametrize("documents, is_good", [(GOOD_FILES, True), (BAD_FILES, False)], ids=["good", "bad"])
+def test_the_schema_agrees_with_jaild_on_file_rules_which_only_a_flag_has_checked(user_jail, folder, schema, documents,
+                                                                                  is_good):
+    def verdicts(document):
+        (folder / "settings.json").write_text(json.dumps(document))
+        statuses = [run_check(user_jail, "-c", "settings.json", *flag, cwd=folder).status
+                    for flag in ([], ["--confine-files"])]
+        return *statuses, schema.is_valid(document)
+
+    expected = (0, 0 if is_good else 125, is_good)
+    assert [(document, got) for document in documents if (got := verdicts(document)) != expected] == []
 
 
 def test_the_schema_has_the_keys_of_the_manual(schema):

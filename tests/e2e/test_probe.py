@@ -1,22 +1,16 @@
 """`jaild probe` tells up, down and denied apart, inside a jail and outside."""
 import json
+import select
 import socket
 
 import pytest
 
 from world import JAILD
 from world.internet import OTHER, WEB
-from world.net import is_readable, wait_until
+from world.net import DEADLINE, bind_unix, is_readable, listen, reset, wait_until
 
 UP, DOWN, DENIED = (0, "up\n"), (1, "down\n"), (123, "denied\n")
 LONG = 3600  # Seconds. A probe that waits so long fails the test's deadline.
-
-
-def listen_unix(path):
-    """A listener that both users can reach."""
-    listener = socket.create_server(str(path), family=socket.AF_UNIX)
-    path.chmod(0o666)
-    return listener
 
 
 def outside(jail, *words):
@@ -66,8 +60,8 @@ def test_a_named_host_is_up_down_or_denied(user_jail, far_echo, port):
 
 
 def test_a_unix_socket_is_up_down_or_denied(jail, folder, keep):
-    listener = keep(listen_unix(folder / "live"))
-    listen_unix(folder / "stale").close()
+    listener = keep(bind_unix(folder / "live"))
+    bind_unix(folder / "stale").close()
     assert inside(jail, f"unix:{folder}/live") == DENIED
     assert not is_readable(listener)
     for name, expected in ("live", UP), ("stale", DOWN), ("missing", DOWN):
@@ -83,6 +77,37 @@ def test_wait_goes_on_while_the_service_is_down(user_jail, serve, port, folder):
     assert probe.finish() == (*UP, "")
     verdicts = [json.loads(line)["verdict"] for line in log.read_text().splitlines()]
     assert (set(verdicts[:-1]), verdicts[-1], server.connections()) == ({"down"}, "allow", 1)
+
+
+@pytest.fixture(params=["tcp", "unix"])
+def forwarder(request, keep, port, folder):
+    """(listener, destination). The test plays a forwarder, which accepts before it has a server."""
+    is_tcp = request.param == "tcp"
+    listener = keep(listen(port) if is_tcp else bind_unix(folder / "socket"))
+    listener.settimeout(DEADLINE)
+    return listener, f"127.0.0.1:{port}" if is_tcp else f"unix:{folder}/socket"
+
+
+@pytest.mark.parametrize("greeting", [b"", b"hello"])
+def test_wait_goes_on_while_the_peer_hangs_up_without_a_word(user_jail, forwarder, greeting):
+    listener, destination = forwarder
+    probe = user_jail.start([JAILD, "probe", "--wait", LONG, destination], allow=[destination])
+    for hang_up in socket.socket.close, reset:
+        hang_up(listener.accept()[0])
+    with listener.accept()[0] as served:
+        if greeting:  # A server that has spoken is up, even if it then closes.
+            served.sendall(greeting)
+            served.close()
+        assert probe.finish() == (*UP, "")
+
+
+@pytest.mark.parametrize("words, expected", [([], UP), (["--wait", "1"], DOWN)])
+def test_a_peer_that_always_hangs_up_is_down_only_under_wait(user_jail, forwarder, words, expected):
+    listener, destination = forwarder
+    probe = user_jail.spawn([JAILD, "probe", *words, destination])
+    while listener in select.select([listener, probe.stdout], [], [])[0]:
+        listener.accept()[0].close()
+    assert probe.finish() == (*expected, "")
 
 
 def test_wait_stops_at_the_first_denial(user_jail, echo, folder):

@@ -1,14 +1,19 @@
 """--publish lets the host reach a server inside, and opens nothing else."""
+import glob
 import json
 import os
 import socket
+import subprocess
 
 import pytest
 
+from world import services
 from world.echo import Echo
-from world.internet import HOST
-from world.net import attempt, dial, exchange, listen, outcome, read_all, reset, unused_port
+from world.internet import HOST, HOST6, WEB, WEB6
+from world.net import attempt, dial, exchange, listen, outcome, read_all, reset, unused_port, wait_until
 from world.talk import pause
+
+LOOPBACK = ["127.0.0.1", "::1", "::ffff:127.0.0.1"]
 
 
 def serve_inside(host, *ports):
@@ -79,24 +84,10 @@ def test_a_port_that_cannot_be_published_stops_the_run_and_says_why(user_jail, v
     assert done[:2] == (125, "") and message in done.stderr
 
 
-def test_a_client_is_reset_until_the_server_is_up(jail, port):
-    def inside(port):
-        pause()
-        return serve_inside("127.0.0.1", port)
-
-    running = jail.start(inside, port, options=["-p", str(port)])
-    running.hear()
-    assert outcome(lambda: read_all(dial(port))) == "ECONNRESET"
-    running.resume()
-    running.hear()
-    assert exchange(dial(port), "hello") == f"{port}:hello"
-    assert visits(running) == [1]
-
-
 def test_a_visitor_never_comes_back_out_to_an_allowed_host_port(user_jail, echo, port):
     running = user_jail.start(pause, allow=[echo.rule], options=["-p", f"{port}:{echo.port}"])
     running.hear()
-    assert outcome(lambda: read_all(dial(port))) == "ECONNRESET"
+    assert attempt(port) == "ECONNREFUSED"
     assert echo.connections() == 0
 
 
@@ -145,3 +136,50 @@ def test_from_inside_a_published_port_is_down_until_the_server_is_there(user_jai
 
     options = ["--publish", f"{address}{port}", "--on-deny", "kill"]
     assert user_jail.call(inside, port, allow=allow, options=options) == ("ECONNREFUSED", "ok")
+
+
+def tell_clients_their_address(host):
+    listener = socket.create_server((host, 3000), family=socket.AF_INET6 if ":" in host else socket.AF_INET,
+                                    dualstack_ipv6=host == "::")
+    os.write(1, b"'ready'\n")
+    while True:
+        peer, client = listener.accept()
+        far_at_loopback = peer.getsockname()[0] in LOOPBACK and client[0] not in LOOPBACK and host not in LOOPBACK
+        exchange(peer, "a far client came in at the loopback" if far_at_loopback else client[0])
+
+
+@pytest.mark.parametrize("server, far_v4, far_v6, near", [
+    ("0.0.0.0", WEB, "198.18.0.3", "127.0.0.1"), ("127.0.0.1", WEB, "198.18.0.3", "127.0.0.1"),
+    ("::", f"::ffff:{WEB}", WEB6, "::ffff:127.0.0.1"), ("::1", "fd6a:6169:6c64::3", WEB6, "::1")])
+def test_a_client_on_another_machine_never_looks_local(jail, internet, port, server, far_v4, far_v6, near):
+    def address_seen(source, host):
+        return exchange(socket.create_connection((host, port), source_address=(source, 0)), "")
+
+    options = ["-p", f"0.0.0.0:{port}:3000", "-p", f"[::]:{port}:3000"]
+    jail.start(tell_clients_their_address, server, options=options).hear()
+    with internet.entered():
+        assert [address_seen(WEB, HOST), address_seen(WEB6, HOST6)] == [far_v4, far_v6]
+    assert address_seen("127.0.0.1", "127.0.0.1") == near
+
+
+def ask(*command):
+    return subprocess.run(command, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+
+
+def test_postgresql_asks_another_machine_for_a_password(user_jail, internet, port):
+    script = """$1/initdb --no-sync -U postgres -A trust data >/dev/null
+        printf 'host all all %s\\n' '127.0.0.1/32 trust' '::1/128 trust' 'all scram-sha-256' >data/pg_hba.conf
+        exec $1/postgres -F -D data -h '*' -k ''"""
+    user_jail.start(script, max(glob.glob("/usr/lib/postgresql/*/bin")), cwd=services.new_folder(),
+                    options=["-p", f"0.0.0.0:{port}:5432"])
+    psql = ["psql", "-XAtw", "-U", "postgres", "-p", str(port), "-c", "select current_user", "-h"]
+    wait_until(lambda: ask(*psql, "127.0.0.1") == "postgres\n")
+    with internet.entered():
+        assert "no password supplied" in ask(*psql, HOST)
+
+
+def test_redis_in_protected_mode_refuses_another_machine(user_jail, internet, port):
+    user_jail.start(["redis-server", "--save", "", "--loglevel", "warning"], options=["-p", f"0.0.0.0:{port}:6379"])
+    wait_until(lambda: ask("redis-cli", "-p", str(port), "ping") == "PONG\n")
+    with internet.entered(), dial(port, HOST) as client:
+        assert client.recv(99).startswith(b"-DENIED")

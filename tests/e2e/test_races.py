@@ -5,9 +5,7 @@ import socket
 import pytest
 
 from programs import compiled
-from test_load import LONG_DEADLINE
-from test_probe import listen_unix
-from world.net import is_readable, tcp_socket, unused_port
+from world.net import LONG_DEADLINE, bind_unix, is_readable, tcp_socket, unused_port
 from world.remote import python
 from world.talk import tell
 
@@ -43,7 +41,7 @@ def test_rewriting_the_address_never_reaches_a_denied_port(user_jail, race, list
 
 
 def test_rewriting_the_address_never_reaches_a_denied_unix_socket(user_jail, race, folder, keep):
-    denied = keep(listen_unix(folder / "b"))
+    denied = keep(bind_unix(folder / "b"))
     (folder / "b").chmod(0o777)
     user_jail.spawn(python(accept_for_ever, f"{folder}/a")).hear()
     results = race("address", folder / "a", folder / "b", allow=[f"unix:{folder}/a"])
@@ -59,7 +57,7 @@ def test_swapping_in_a_socket_of_the_host_never_reaches_a_denied_port(race, list
 
 
 def test_swapping_the_descriptor_never_reaches_a_denied_unix_socket(race, folder, keep):
-    denied = keep(listen_unix(folder / "denied"))
+    denied = keep(bind_unix(folder / "denied"))
     (folder / "denied").chmod(0o777)
     results = race("descriptor", folder / "denied")
     assert not is_readable(denied)

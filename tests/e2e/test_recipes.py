@@ -1,15 +1,14 @@
-"""Runs the shell blocks of docs/recipes.md, so that the page cannot drift."""
+"""Runs the shell blocks of docs/recipes.md, so that the page cannot drift. tests/docker runs those for Docker again."""
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from test_probe import listen_unix
 
 from world import UID, services
 from world.internet import DNS, HOST
-from world.net import DEADLINE, listen, port_of
+from world.net import DEADLINE, bind_unix, listen, port_of
 from world.sites import GREETING
 
 PAGE = Path(__file__).parents[2] / "docs/recipes.md"
@@ -86,9 +85,9 @@ def test_a_compose_service_is_reached_by_its_name(project, far_postgres, dns, et
 
 
 def test_testcontainers_reaches_a_port_that_is_chosen_after_the_jail_starts(project, redis, keep, request):
-    [block] = TESTCONTAINERS
+    block, _ = TESTCONTAINERS  # The other needs a real container.
     path = Path("/run/docker.sock")  # The world's /run is its own.
-    engine = keep(listen_unix(path))
+    engine = keep(bind_unix(path))
     request.addfinalizer(path.unlink)
     engine.settimeout(DEADLINE)
     project.script("run-tests", f"""redis-cli -p "$(nc -dU /var/run/docker.sock)" ping

@@ -1,21 +1,21 @@
 """An allowed connection carries bytes, ends and errors faithfully. The test plays the server."""
-import contextlib
-import hashlib
+import itertools
 import os
-import random
-import select
+import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from world.jail import Watch, descendants
-from world.net import dial, exchange, outcome, read_all, reset, wait_until
+from world.jail import descendants
+from world.net import DEADLINE, dial, exchange, listen, outcome, port_of, read_all, reset, unused_port, wait_until
+from world.routes import head, to_proxy
+from world.streams import MIB, digest, fill, noise
 from world.talk import pause
 
 ALL = ["localhost"]
-MIB = 1 << 20
+STALL_SECONDS = 120
 
 
 @pytest.fixture
@@ -24,23 +24,6 @@ def connect(user_jail, listener, port, keep):
     def start(function, *args):
         return user_jail.start(function, port, *args, allow=ALL), keep(listener.accept()[0])
     return start
-
-
-def noise(seed, size):
-    return random.Random(seed).randbytes(size)
-
-
-def digest(data):
-    return hashlib.sha256(data).hexdigest()
-
-
-def fill(sock):
-    """Sends zeros until the path has stopped taking them, and returns the count. Gives up at 256 MiB."""
-    sent = 0
-    while sent < 256 * MIB and select.select([], [sock], [], 0.2)[1]:
-        with contextlib.suppress(BlockingIOError):
-            sent += sock.send(bytes(MIB), socket.MSG_DONTWAIT)
-    return sent
 
 
 def swap(sock, seed):
@@ -144,13 +127,6 @@ def test_a_server_that_reads_only_after_the_command_has_ended_gets_every_byte(co
     assert running.finish().status == 0
 
 
-def test_a_server_that_never_reads_does_not_keep_jaild_for_ever(connect):
-    running, _ = connect(send_and_exit)
-    running.hear()
-    wait_until(Watch([running.pid]).all_ended)
-    assert running.finish().status == 0
-
-
 @pytest.mark.relayed
 def test_a_signal_that_ends_the_wait_resets_what_was_not_delivered(connect):
     running, peer = connect(send_and_exit)
@@ -161,14 +137,57 @@ def test_a_signal_that_ends_the_wait_resets_what_was_not_delivered(connect):
     assert outcome(read_all, peer) == "ECONNRESET"
 
 
-def test_a_reader_too_slow_to_reopen_its_window_is_waited_for(connect):
-    running, peer = connect(send_and_exit)
-    (_, sent), received = running.hear(), 0
-    for _ in range(26):  # The pace is the point: 13 s of it, against a limit of 10 s without progress.
-        received += len(peer.recv(100))
-        time.sleep(0.5)
-    assert received + len(read_all(peer)) == sent
-    assert running.finish().stderr == ""
+def test_the_kernel_is_told_to_keep_what_a_closed_socket_has_yet_to_send(jail):
+    """Only the setting is checked: the loss that it prevents takes six minutes at 2 kB/s to show."""
+    assert jail.run(["cat", "/proc/sys/net/ipv4/tcp_orphan_retries"]).stdout == "255\n"
+
+
+def upload_and_exit(port, route):
+    if route == "socket":
+        return fill(dial(port))
+    sock = to_proxy()
+    sock.sendall(head("POST", f"http://127.0.0.1:{port}/", f"Content-Length: {1024 * MIB}"))
+    sock.settimeout(None)
+    return fill(sock)
+
+
+@pytest.mark.slow
+@pytest.mark.relayed
+def test_after_the_command_a_receiver_is_given_up_only_when_it_takes_nothing_for_120_s(user_jail, keep):
+    """The cases run side by side, since each takes as long as the limit. Here the pace is the point."""
+    def pauses(stream, running):
+        time.sleep(60)
+        return len(stream.read())
+
+    def trickles(stream, running):
+        received = 0
+        for _ in range(STALL_SECONDS + 5):
+            received += len(stream.read(2000))
+            time.sleep(1)
+        return received + len(stream.read())
+
+    def never_reads(stream, running):
+        since = time.monotonic()
+        running.wait(STALL_SECONDS + DEADLINE)
+        return "kept" if time.monotonic() - since > STALL_SECONDS - 5 else "dropped early", outcome(stream.read)
+
+    signal.alarm(STALL_SECONDS + 4 * DEADLINE)
+    pool, cases = ThreadPoolExecutor(6), {}
+    for route, receiver in itertools.product(["socket", "http"], [never_reads, trickles, pauses]):
+        listener = keep(listen(unused_port()))
+        running = user_jail.start(upload_and_exit, port_of(listener), route, allow=ALL)
+        stream = keep(keep(listener.accept()[0]).makefile("rb"))
+        while route == "http" and stream.readline().strip():
+            pass
+        cases[route, receiver] = running, running.hear(), pool.submit(receiver, stream, running)
+
+    given_up = "jaild: a receiver took nothing for 120 seconds, so not all that the command sent was delivered\n"
+    seen, expected = {}, {}
+    for (route, receiver), (running, sent, reading) in cases.items():
+        name = route, receiver.__name__
+        seen[name] = reading.exception() or reading.result(), *running.finish()
+        expected[name] = (("kept", "ECONNRESET"), 0, "", given_up) if receiver is never_reads else (sent, 0, "", "")
+    assert seen == expected
 
 
 def test_a_server_that_keeps_its_end_open_does_not_keep_jaild(connect):

@@ -1,16 +1,18 @@
 """Denial reports stay short, and give only advice that helps. test_denial_line.py has the plain line."""
 import os
 import re
+import signal
+import time
 from pathlib import Path
 
 import pytest
 
 from world.internet import OTHER, WEB
-from world.net import attempt
+from world.net import attempt, listen
 from world.routes import ROUTES, fetch
 from world.talk import pause
 
-CAP = 20
+CAP, WINDOW_SECONDS = 20, 5
 HIDE = ["--hide-host-ports"]
 
 
@@ -84,14 +86,32 @@ def test_100_000_denials_leave_stderr_short_and_memory_flat(user_jail, internet)
 
     # AddressSanitizer would otherwise hold on to freed memory.
     sanitizer = os.environ["ASAN_OPTIONS"] + ":quarantine_size_mb=0:thread_local_quarantine_size_kb=0"
+    began = time.monotonic()
     running = user_jail.start(inside, env={"ASAN_OPTIONS": sanitizer + ":detect_stack_use_after_return=0"})
     samples = []
     for _ in range(3):
         assert running.hear() == {"EACCES"}
         samples.append({name: private_kib(running.pid_of(name)) for name in ("jaild", "nsbridge", "jaild-gate")})
         running.resume()
-    *lines, closing = running.finish().stderr.splitlines()
-    print("KiB after 10,000, 50,000 and 100,000 distinct destinations:", *samples, closing, sep="\n")
-    assert len(lines) == CAP and re.match(r"jaild: denied (at least \d+|99980) more destinations", closing)
+    errors = running.finish().stderr
+    windows = (time.monotonic() - began) // WINDOW_SECONDS + 1
+    print("KiB after 10,000, 50,000 and 100,000 distinct destinations:", *samples, sep="\n")
+    assert CAP < len(errors.splitlines()) <= (CAP + 1) * windows
+    assert re.search(r"jaild: denied (at least )?\d+ more destinations", errors)
     # The smallest allocation, if kept for each denial, would add more than twice this.
     assert all(samples[-1][name] - kib < 1024 for name, kib in samples[0].items()), samples
+
+
+def test_run_names_a_server_that_it_kills_at_the_end(user_jail, port):
+    def inside(port):
+        server = listen(port)
+        for keeps_it in True, False:
+            if not keeps_it:
+                server.close()
+            if os.fork() == 0:
+                signal.pause()
+
+    done = user_jail.run(inside, port)
+    [line] = done.stderr.splitlines()
+    assert done.status == 0 and line.startswith(f"jaild: killed python3, which was still listening on port {port}; ")
+    assert user_jail.run(inside, port, options=["-q"]) == (0, "None\n", "")

@@ -14,5 +14,5 @@ def test_every_test_that_the_security_page_names_exists():
 
 def test_every_promise_on_the_security_page_names_a_test():
     section = PAGE.split("## What is promised")[1].split("\n## ")[0]
-    promises = [row for row in section.splitlines() if row.startswith("|")][2:]
+    promises = [row for row in section.splitlines() if row.startswith("| ") and row != "| Promise | Tests |"]
     assert promises and [row for row in promises if "`test_" not in row] == []

@@ -9,22 +9,12 @@ import subprocess
 import pytest
 
 from world import PYTHON, UID, USER, identity, services
-from world.net import is_readable, outcome
+from world.net import bind_unix, is_readable, outcome
 from world.remote import python
 from world.talk import pause
 
 BWRAP = ["bwrap", "--unshare-user", "--unshare-net", "--dev-bind", "/", "/"]
 STRICT = ["--on-deny", "fail"]
-
-
-def bound(path, kind=socket.SOCK_STREAM, mode=0o777):
-    sock = socket.socket(socket.AF_UNIX, kind)
-    sock.bind(path)
-    if not path.startswith("\0"):
-        os.chmod(path, mode)
-    if kind != socket.SOCK_DGRAM:
-        sock.listen()
-    return sock
 
 
 def reach(*paths, kind=socket.SOCK_STREAM):
@@ -36,7 +26,7 @@ def host(folder, keep):
     """host(name) listens on the host, at that name in `folder`."""
     def start(name, **settings):
         (folder / name).parent.mkdir(exist_ok=True)
-        return keep(bound(str(folder / name), **settings))
+        return keep(bind_unix(str(folder / name), **settings))
     return start
 
 
@@ -101,7 +91,7 @@ def test_a_program_that_talks_to_itself_needs_no_rule(jail, folder, name):
 @pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_SEQPACKET])
 def test_the_jails_own_sockets_work_and_the_hosts_need_a_rule(jail, folder, host, kind):
     def inside(kind):
-        with bound("own", kind), bound("\0own", kind):
+        with bind_unix("own", kind), bind_unix("\0own", kind):
             return reach("own", "\0own", "open", "shut", kind=kind)
 
     allowed, denied = host("open", kind=kind), host("shut", kind=kind)
@@ -158,7 +148,7 @@ def test_links_and_relative_paths_are_judged_by_where_they_lead(jail, folder, ho
 
 def test_a_socket_made_after_the_start_is_judged_like_any_other(jail, folder, host):
     def inside():
-        own = bound("was-own")
+        own = bind_unix("was-own")
         pause(reach("open", "shut", "was-own"))
         return reach("open", "shut", "was-own"), own.close()
 
@@ -211,26 +201,66 @@ def test_the_peer_sees_the_callers_ids_and_the_gates_pid(root_jail, folder, host
 
 def test_the_hosts_abstract_sockets_are_out_of_reach(jail, folder, keep):
     name = f"\0{folder}"
-    server = keep(bound(name))
+    server = keep(bind_unix(name))
     assert jail.call(reach, name, allow=["unix:*"]) == ["ECONNREFUSED"]
     assert not is_readable(server)
     assert reach(name) == ["ok"]
 
 
-def test_a_datagram_socket_needs_the_rule_for_all(jail, folder, host):
-    def inside():
-        makers = socket.socket, lambda *how: socket.socketpair(*how)[0]
-        return [outcome(lambda: make(socket.AF_UNIX, kind).sendto(b"x", "s"))
-                for make in makers for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW)]
-
-    server = host("s", kind=socket.SOCK_DGRAM)
-    assert jail.call(inside, allow=[f"unix:{folder}/"], cwd=folder) == ["EACCES"] * 4
-    assert jail.call(inside, allow=["unix:*"], deny=[f"unix:{folder}/s"], cwd=folder) == ["EACCES"] * 4
-    assert not is_readable(server)
-    assert jail.call(inside, allow=["unix:*"], cwd=folder) == ["ok"] * 4
-    assert server.recv(9) == b"x"
-
-
 def test_the_jails_own_ssh_agent_works_in_a_nested_namespace(user_jail, folder):
     done = user_jail.run([*BWRAP, "sh", "-c", f"eval $(ssh-agent -sa {folder}/agent); ssh-add -l"])
     assert "no identities" in done.stdout and done.stderr == ""
+
+
+def ways_round(hidden, top):
+    """Paths that lead to the socket at `hidden` if any part of them is resolved as the gate would see it."""
+    os.symlink(hidden, "absolute")
+    os.symlink("/", "root")
+    up = "../" * 9
+    return reach(hidden, "absolute", f"root{hidden}", f"{up}{hidden}", f"/{up}{hidden}", "/proc/self/cwd/absolute",
+                 f"/proc/self/../self/root{hidden}", f"/proc/self/root/{up}{hidden}", f"//proc/./self/root{hidden}",
+                 f"/proc/thread-self/../../root{hidden}", f"/proc/{os.getpid()}/root/{top}/absolute",
+                 f"/dev/fd/{os.open('.', os.O_PATH)}/absolute")
+
+
+@pytest.mark.parametrize("pids", [[], ["--unshare-pid", "--proc", "/proc"]], ids=["same-proc", "own-proc"])
+@pytest.mark.parametrize("hides", [True, False], ids=["hidden", "shown"])
+def test_a_socket_that_a_nested_sandbox_hides_stays_hidden(jail, folder, host, pids, hides):
+    server = host("hidden/s")
+    (folder / "work").mkdir()
+    (folder / "work").chmod(0o777)
+    command = [*BWRAP, *pids, *["--tmpfs", folder / "hidden"] * hides,
+               *python(ways_round, f"{folder}/hidden/s", f"{folder}/work")]
+    assert jail.call(command, allow=[f"unix:{folder}/hidden/s"], cwd=folder / "work") == [
+        "ENOENT" if hides else "ok"] * 12
+    assert is_readable(server) != hides
+
+
+def test_the_root_of_another_process_is_open_only_as_far_as_it_is_to_the_caller(user_jail, folder, host):
+    def inside(path):
+        pause()
+        return reach(*(f"/proc/{pid}/root{path}" for pid in input().split()))
+
+    def through_shell_and_gate(*sandbox):
+        running = user_jail.start('"$@"; exit', *sandbox, *python(inside, f"{folder}/s"), allow=[f"unix:{folder}/s"])
+        running.hear()
+        running.resume()
+        running.stdin.write(f"{running.pid_of('bash')} {running.pid_of('jaild-gate')}\n".encode())
+        return running.result()
+
+    server = host("s")
+    assert through_shell_and_gate(*BWRAP, "--tmpfs", folder) == ["EACCES", "EACCES"]
+    assert not is_readable(server)
+    assert through_shell_and_gate() == ["ok", "EACCES"]
+
+
+def test_a_process_that_has_changed_its_ids_still_reaches_its_own_descriptors(root_jail, folder, host):
+    def inside():
+        os.setuid(UID)
+        return reach(f"/proc/self/fd/{os.open('.', os.O_PATH)}/s", "s/", f"/proc/self/fd/{os.open('s', os.O_PATH)}/",
+                     "/proc/self/fd/99", "long")
+
+    host("s")
+    (folder / "long").symlink_to("longer" + "/." * 1500 + "/s")
+    (folder / "longer").symlink_to("." + "/." * 1500)
+    assert root_jail.call(inside, allow=["unix:*"], cwd=folder) == ["ok", "ENOTDIR", "ENOTDIR", "ENOENT", "ok"]

@@ -10,19 +10,20 @@ from world.routes import ROUTES, authority, by_connect, by_http, by_socks, surve
 
 NO = "denied"
 LOCAL = "127.0.0.1"
-# Rules, where ! marks a deny rule, and for each host the server that answers.
+# Rules, where ! marks a deny rule, and for each host the server that answers. The hosts are tried in order. An address
+# comes before its name: once the name has been looked up, it stands for that name (see test_names.py).
 TABLE = {
     "": {"example.test": NO, WEB: NO, WEB6: NO, LOCAL: NO},
-    "example.test": {"example.test": WEB, "EXAMPLE.Test.": WEB, "docs.example.test": NO, "other.test": NO, WEB: NO},
+    "example.test": {WEB: NO, "example.test": WEB, "EXAMPLE.Test.": WEB, "docs.example.test": NO, "other.test": NO},
     "Example.TEST.:{port} other.test:1": {"example.test": WEB, "other.test": NO},
     "example.test:{port}-30000 other.test:1-{below}": {"example.test": WEB, "other.test": NO},
-    "*.cdn.test": {"img.cdn.test": WEB, "a.b.cdn.test": WEB, "cdn.test": NO, "badcdn.test": NO, WEB: NO},
+    "*.cdn.test": {WEB: NO, "img.cdn.test": WEB, "a.b.cdn.test": WEB, "cdn.test": NO, "badcdn.test": NO},
     "*.cdn.test !ads.cdn.test": {"img.cdn.test": WEB, "ads.cdn.test": NO, "ADS.cdn.test.": NO},
     "img.cdn.test cdn.test !*.cdn.test": {"cdn.test": WEB, "img.cdn.test": NO},
     "*": {"other.test": OTHER, WEB: WEB, WEB6: WEB6, PRIVATE: NO, LOCAL: NO},
     "* localhost example.test !*": {"example.test": NO, WEB: NO, LOCAL: NO},
     "* !*:1": {"example.test": WEB},
-    "six.test intranet.test": {"six.test": WEB6, "intranet.test": PRIVATE, WEB6: NO, PRIVATE: NO},
+    "six.test intranet.test": {WEB6: NO, PRIVATE: NO, "six.test": WEB6, "intranet.test": PRIVATE},
     WEB: {WEB: WEB, OTHER: NO, "example.test": NO},
     "10.77.0.0/16:{port} [2001:db8::/32]": {PRIVATE: PRIVATE, WEB6: WEB6, "2001:DB8:0:0::10": WEB6, WEB: NO},
     f"192.0.2.8/29 !{OTHER}": {WEB: WEB, OTHER: NO},
@@ -60,11 +61,12 @@ def test_an_odd_spelling_never_gets_past_a_deny_rule(user_jail, origins, dns, po
     assert origins[OTHER].connections() == 0 and set(dns.entries()) == {"example.test"}
 
 
-def test_a_destination_gets_one_denial_line_whatever_the_route_and_spelling(user_jail, origins, port):
+def test_each_process_gets_one_denial_line_whatever_the_route_and_spelling(user_jail, origins, port):
     script = """for host in other.test OTHER.test.; do
         nc -z $host $1; curl -s $host:$1; curl -sp $host:$1; curl -sx $JAILD_SOCKS_PROXY $host:$1; done"""
-    assert user_jail.run(script, port).stderr == (
-        f"jaild: denied other.test:{port} to nc; to allow it: --allow other.test:{port}\n")
+    assert user_jail.run(script, port).stderr.splitlines() == 2 * [
+        f"jaild: denied other.test:{port} to {program}; to allow it: --allow other.test:{port}"
+        for program in ("nc", "curl", "curl", "curl")]
 
 
 @pytest.mark.parametrize("flags", ["", "-p", "-x $JAILD_SOCKS_PROXY", "--noproxy '*'"])

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from world import SCRATCH
 from world.jail import Watch, command_line, descendants
 from world.net import dial, exchange, wait_until
 from world.talk import pause, tell
@@ -151,10 +152,13 @@ def test_the_command_can_tell_that_it_is_jailed(jail):
 
 @pytest.mark.parametrize("victim, status", [(None, 3), ("jaild", -9), ("nsbridge", 125), ("group", -9)])
 def test_no_process_is_left_behind(jail, victim, status):
+    def listing_with_both_sleepers():
+        found = descendants(running.pid)
+        return list(found.values()).count("sleep") == 2 and found
+
     running = jail.start(LITTER)
     running.hear()
-    wait_until(lambda: list(descendants(running.pid).values()).count("sleep") == 2)
-    everyone = Watch(descendants(running.pid))
+    everyone = Watch(wait_until(listing_with_both_sleepers))
     if victim:
         os.kill(-running.pid if victim == "group" else running.pid_of(victim), signal.SIGKILL)
     else:
@@ -166,7 +170,9 @@ def test_no_process_is_left_behind(jail, victim, status):
 @pytest.mark.parametrize("killed", [False, True])
 def test_no_file_is_made(root_jail, folder, killed):
     def files():
-        return {os.path.join(top, name) for top, folders, names in os.walk("/run") for name in folders + names}
+        """Less those of a PostgreSQL that an earlier test started, which makes files at times of its own."""
+        return {os.path.join(top, name) for top, folders, names in os.walk("/run") for name in folders + names
+                if not re.match(SCRATCH + r"/tmp\w+/data\b", top)}
 
     before = files()
     private = 'for top in /tmp /var/tmp /dev/shm; do mount -nt tmpfs none $top; done; "$@"; ls -A /{,var/}tmp /dev/shm'

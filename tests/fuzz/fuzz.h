@@ -1,7 +1,7 @@
 /* What the fuzz targets share. A broken property aborts, which libFuzzer reports with the input. */
 #pragma once
 
-#include "nsbridge/policy/rule.h"
+#include "policy/rule.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* HTTP heads, the URLs in them, and the bodies behind them. */
-#include "nsbridge/http.h"
+#include "nsbridge/proxy/http_head.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/param.h>
@@ -30,6 +30,21 @@ static void try_body(struct body start, struct bytes in)
 	}
 }
 
+/* However untidy a response's chunks are, the copy is exact, ends where they end, and fits. */
+static void try_copy(struct bytes in)
+{
+	struct body body = BODY_CHUNKED, reread = BODY_CHUNKED;
+	for (struct bytes piece; in.len && bytes_take(&in, MIN(in.len, place_in(in) + 1), &piece);) {
+		AUTO_FREE uint8_t *out = malloc(BODY_COPY_MAX(piece.len));
+		struct body_copy copy = { true, out };
+		REQUIRE(out);
+		if (body_copy_chunks(&body, piece, &copy) < 0)
+			return;
+		REQUIRE(body_advance(&reread, (struct bytes){ out, copy.len }) == (ssize_t)copy.len);
+		REQUIRE((body.state == BODY_OVER) == (reread.state == BODY_OVER));
+	}
+}
+
 static void try_url(struct bytes target)
 {
 	struct http_url url;
@@ -57,11 +72,12 @@ static void try_head(struct bytes in, bool is_request)
 	parser *parse = is_request ? http_parse_request : http_parse_response;
 	if (parse_however_split(parse, &rest, &head, sizeof(head)) != PARSE_DONE)
 		return;
-	REQUIRE(is_within(head.first_line, in) && is_one_line(head.first_line));
+	REQUIRE(is_within(head.first_line, in) && (!is_request || is_one_line(head.first_line)));
 	REQUIRE(is_within(head.fields, in) && head.fields.at + head.fields.len == rest.at);
 	bool has_length = false, has_coding = false;
 	for (struct http_field field; http_next_field(&head.fields, &field);) {
-		REQUIRE(field.name.len && is_one_line(field.name) && is_one_line(field.value));
+		REQUIRE(is_within(field.value, in) && is_one_line(http_field_name(&field)));
+		REQUIRE(!is_request || (field.name.len && is_one_line(field.name) && is_one_line(field.value)));
 		REQUIRE(!is_request || !bytes_has(field.name, " \t"));
 		has_length |= bytes_is(field.name, "content-length");
 		has_coding |= bytes_is(field.name, "transfer-encoding");
@@ -72,7 +88,9 @@ static void try_head(struct bytes in, bool is_request)
 		REQUIRE(head.body.state != BODY_ENDLESS && !bytes_has(head.target, " \t"));
 		try_url(head.target);
 	} else {
-		REQUIRE(head.status >= 100 && head.status <= 999);
+		REQUIRE(head.status >= 100 && head.status <= 999 && is_within(head.reason, in));
+		REQUIRE(!(head.has_length && has_coding));
+		http_keep_alive_timeout(&head, &(uint64_t){ 0 });
 	}
 	try_body(head.body, rest);
 }
@@ -84,5 +102,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	try_head(in, false);
 	try_url(in);
 	try_body(BODY_CHUNKED, in);
+	try_copy(in);
 	return 0;
 }

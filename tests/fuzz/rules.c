@@ -1,5 +1,5 @@
 /* Everything that a flag can hold: a rule, a destination, a publication, a proxy's URL. */
-#include "nsbridge/policy/settings.h"
+#include "policy/settings.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <ctype.h>
@@ -35,10 +35,12 @@ static void try_destination(struct bytes text)
 	struct policy policy = { 0 };
 	struct fault fault;
 	REQUIRE(!policy_judge(&policy, &to, false).allowed);
-	host_port_format(strcmp(to.host, "unix") == 0 ? "unix." : to.host, to.port, rule);
+	rule_for_host(to.host, to.port, rule);
 	REQUIRE(policy_add(&policy.allow, bytes_of(rule), &fault) == 0);
 	policy_seal(&policy);
 	REQUIRE(policy_judge(&policy, &to, false).allowed);
+	struct policy for_udp = policy_for_udp(&policy);
+	REQUIRE(!policy_judge(&for_udp, &to, false).allowed);
 	REQUIRE(policy_add(&policy.deny, bytes_of(rule), &fault) == 0);
 	policy_seal(&policy);
 	REQUIRE(!policy_judge(&policy, &to, false).allowed);
@@ -62,9 +64,9 @@ static void try_publication(struct bytes text)
 
 static void try_proxy(struct bytes text)
 {
-	struct parent_proxy proxy;
+	struct upstream_proxy proxy;
 	struct fault fault;
-	if (parent_parse(text, &proxy, &fault) < 0)
+	if (upstream_parse(text, &proxy, &fault) < 0)
 		return;
 	require_canonical_destination(&proxy.at);
 	struct bytes line = bytes_of(proxy.authorization);

@@ -1,5 +1,5 @@
 /* Settings files. */
-#include "nsbridge/policy/settings.h"
+#include "policy/settings.h"
 #include "tests/fuzz/fuzz.h"
 
 static void require_canonical_set(const struct ruleset *set)
@@ -15,6 +15,8 @@ static void require_deny_to_win(const struct policy *policy, const struct rule *
 		REQUIRE(destination_of_host(bytes_of(denial->key), denial->high, &to));
 	if (rule_is_unix(denial))
 		REQUIRE(!policy_judge_path(policy, denial->key).allowed && !policy_judge_any_path(policy).allowed);
+	else if (denial->kind == RULE_DATAGRAMS)
+		REQUIRE(!policy_judge_datagrams(policy).allowed);
 	else if (denial->kind == RULE_NETWORK ? to.kind == HOST_ADDRESS : denial->kind != RULE_BELOW)
 		REQUIRE(!policy_judge(policy, &to, false).allowed);
 }
@@ -22,7 +24,7 @@ static void require_deny_to_win(const struct policy *policy, const struct rule *
 static void require_merging_with_itself_to_add_nothing(struct settings *settings, struct bytes json)
 {
 	const size_t *counts[] = { &settings->policy.allow.count, &settings->policy.deny.count,
-		                   &settings->parent.bypass.count, &settings->publications.count };
+		                   &settings->upstream.bypass.count, &settings->publications.count };
 	size_t before[COUNT(counts)];
 	for (size_t i = 0; i < COUNT(counts); i++)
 		before[i] = *counts[i];
@@ -43,6 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	} else {
 		settings_seal(&settings);
 		REQUIRE(!settings.policy.learning);
+		/* One file alone loses no rule to its own allowManagedDomainsOnly. */
+		REQUIRE(!settings.managed.is_set || settings.managed.listed.count == settings.policy.allow.count);
 		require_canonical_set(&settings.policy.allow);
 		require_canonical_set(&settings.policy.deny);
 		for (size_t i = 0; i < settings.policy.deny.count; i++)

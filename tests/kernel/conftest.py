@@ -1,4 +1,4 @@
-"""Picks and orders the tests that the guest runs. Emulation is slow, so each runs only as the ordinary user."""
+"""Picks and orders the tests that the guest runs. Emulation is slow, so few of them run as root too."""
 import re
 from pathlib import Path
 
@@ -12,18 +12,33 @@ PARAMETERS = Path("/proc/cmdline").read_text().split()
 WITH_IPV6 = {
     "connect": None,
     "loopback": r"every port|up_down.*True\]",
-    "relay": "never_reads",
+    "relay": "120_s",
     "denial_line": "blocked_stderr",
     "wrapper": "all_256|SIGQUIT|SIGUSR|SIGALRM",
     "unix_sockets": "psql|postgresql|talks_to_itself",
+    "threads": None,
+    "datagrams": None,
+    "udp": "a_far_host|deny_rule|each_datagram",
+    "publish_ranges": "vite",
+    "exec": None,
+    "named_jails": None,
     "dns": "search_list_hides|thousands|any_resolv_conf|other_records|no_unlisted_name",
+    "file_rules": "without Landlock|every_kind.*(denied|hooks)|mount_namespace_is_refused",
+    "file_reports": "git|in_the_home|only_root|pattern|cannot_be_made.*denied|nesting.*outside",
+    "file_host_changes": "says_when|remove_and_make|in sight|move_the_folder",
+    "file_denials": "advice|learn|appeared.*mode[02]",
+    "file_jail": "ssh|gates_filter|without_mounts|shell_inside|direct",
 }
 WITHOUT_IPV6 = {
     "connect": "::|threads",
     "loopback": "::|takes_a_port|addrconfig|without_ipv6",
-    "relay": "never_reads|reads_only_after|does_not_read",
+    "relay": "120_s|reads_only_after|does_not_read",
     "denial_line": "each_destination|blocked_stderr",
+    "udp": "::|far_host|deny|upstream|no_rule_names|logger|question|learn|leads_back",
+    "publish_ranges": "::|vite|holds_its_ends",
 }
+# What hides a path from root rests on how the kernel guards /proc.
+ALSO_AS_ROOT = "what_is_hidden|shows_its_exceptions|kernels_settings"
 CHOSEN = WITHOUT_IPV6 if "ipv6.disable=1" in PARAMETERS else WITH_IPV6
 
 
@@ -38,7 +53,9 @@ def is_wanted(item):
     as_root = "root_jail" in item.fixturenames or (hasattr(item, "callspec") and
                                                    item.callspec.params.get("jail") == "root")
     left_out = CHOSEN.get(item.path.stem.removeprefix("test_"))
-    return not as_root and not (left_out and re.search(left_out, item.name))
+    if as_root and not re.search(ALSO_AS_ROOT, item.name):
+        return False
+    return not (left_out and re.search(left_out, item.name))
 
 
 def pytest_collection_modifyitems(items):

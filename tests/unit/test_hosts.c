@@ -1,4 +1,4 @@
-#include "nsbridge/policy/hosts.h"
+#include "policy/hosts.h"
 #include "tests/unit/unit.h"
 
 static const char FILE_TEXT[] = "# 192.0.2.9 remark.test\n"

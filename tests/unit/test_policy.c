@@ -190,6 +190,43 @@ START_TEST(a_path_is_followed_as_far_as_it_exists)
 }
 END_TEST
 
+static const struct {
+	const char *loud, *quiet, *to;
+	bool is_quiet;
+} overlaps[] = {
+	{ "localhost:22", "localhost:22-30", "localhost:22", false },
+	{ "localhost:22-30", "localhost:22", "localhost:22", true },
+	{ "localhost:22", "localhost:22-30", "localhost:23", true },
+	{ "a.test:80-90 a.test:85", "a.test", "a.test:88", false },
+	{ "a.test", "a.test:80-90 a.test:85", "a.test:88", true },
+	{ "a.test:70-81", "a.test:79-99", "a.test:80", false },
+	{ "a.test:70-80", "a.test:80-90", "a.test:80", false },
+	{ "a.test:80-90", "a.test:70-80", "a.test:80", false },
+	{ "*.test:80 *:80 b.test:80", "a.test", "a.test:80", true },
+	{ "192.0.2.0/24:80", "192.0.2.0/24:80-90", "192.0.2.7:80", false },
+	{ "192.0.2.0/24:80 192.0.2.0/26:80 192.0.2.128/25:80", "192.0.2.0/25", "192.0.2.100:80", true },
+};
+
+START_TEST(of_loud_and_quiet_rules_the_closest_host_decides_and_then_the_fewest_ports)
+{
+	struct policy policy = policy_of(overlaps[_i].quiet, overlaps[_i].loud);
+	policy.quiet = policy.allow;
+	policy.allow = (struct ruleset){ 0 };
+	for (size_t i = 0; i < policy.quiet.count; i++)
+		ck_assert_int_eq(ruleset_add(&policy.deny, &policy.quiet.entries[i].rule, &(struct fault){ 0 }), 0);
+	policy_seal(&policy);
+	struct destination to = destination_of(overlaps[_i].to);
+	struct ruling ruling = policy_judge(&policy, &to, false);
+	ck_assert_int_eq(policy_is_quiet(&policy, &ruling), overlaps[_i].is_quiet);
+	if (to.kind != HOST_NAME) {
+		ruling = policy_judge_resolved(&policy, &(struct ruling){ .allowed = true },
+		                               &(struct endpoint){ to.address, to.port }, false);
+		ck_assert_int_eq(policy_is_quiet(&policy, &ruling), overlaps[_i].is_quiet);
+	}
+	policy_free(&policy);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, only_what_a_rule_allows_and_none_denies_passes, 0, COUNT(verdicts));
@@ -197,5 +234,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, each_address_of_an_allowed_name_is_judged_again, 0, COUNT(resolutions));
 	tcase_add_loop_test(tests, a_name_is_resolved_only_if_some_port_of_it_is_allowed, 0, COUNT(lookups));
 	tcase_add_loop_test(tests, an_unknown_path_passes_only_if_every_path_would, 0, COUNT(sockets));
+	tcase_add_loop_test(tests, of_loud_and_quiet_rules_the_closest_host_decides_and_then_the_fewest_ports, 0,
+	                    COUNT(overlaps));
 	tcase_add_test(tests, a_path_is_followed_as_far_as_it_exists);
 }

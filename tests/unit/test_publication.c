@@ -1,4 +1,4 @@
-#include "nsbridge/policy/publication.h"
+#include "policy/publication.h"
 #include "tests/unit/unit.h"
 
 static struct publications list;
@@ -27,8 +27,20 @@ START_TEST(a_port_is_published_on_the_loopback_unless_an_address_is_given)
 }
 END_TEST
 
-static const char *const malformed[] = { "",    "0",         "65536",  "80:",   ":80",     "1:2:3",
-	                                 "1-2", "a.test:80", "::1:80", "[::1]", "[::1:80", "[]:80" };
+START_TEST(a_range_holds_only_the_ports_that_are_claimed)
+{
+	ck_assert_int_eq(publications_add(&list, BYTES("[::]:3000-9999"), &fault), 0);
+	ck_assert_str_eq(publication_format(&list.items[0], (char[PUBLICATION_TEXT_MAX]){ "" }), "[::]:3000-9999");
+	ck_assert(!publications_hold(&list, 3000));
+	publications_note_claim(&list, 3000, true);
+	ck_assert(publications_hold(&list, 3000) && !publications_hold(&list, 3001));
+	publications_note_claim(&list, 3000, false);
+	ck_assert(!publications_hold(&list, 3000));
+}
+END_TEST
+
+static const char *const malformed[] = { "",      "0",  "65536", "80:",       ":80",    "1:2:3", "2-1",     "1-2:3",
+	                                 "1:2-3", "-2", "1-2-3", "a.test:80", "::1:80", "[::1]", "[::1:80", "[]:80" };
 
 START_TEST(anything_else_is_refused_with_the_form)
 {
@@ -55,5 +67,6 @@ void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, a_port_is_published_on_the_loopback_unless_an_address_is_given, 0, COUNT(forms));
 	tcase_add_loop_test(tests, anything_else_is_refused_with_the_form, 0, COUNT(malformed));
+	tcase_add_test(tests, a_range_holds_only_the_ports_that_are_claimed);
 	tcase_add_test(tests, a_full_list_takes_only_repeats);
 }

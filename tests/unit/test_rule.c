@@ -38,6 +38,11 @@ static const struct {
 	{ "unix:/run/My App.sock", "unix:/run/My App.sock", RULE_UNIX_FILE, 0, 65535 },
 	{ "UNIX:/run/app/", "unix:/run/app/", RULE_UNIX_FOLDER, 0, 65535 },
 	{ "unix:*", "unix:*", RULE_UNIX_ANY, 0, 65535 },
+	{ "UDP:127.0.0.1:8125", "udp:localhost:8125", RULE_LOCALHOST, 8125, 8125 },
+	{ "udp:*.Example.com:514-514", "udp:*.example.com:514", RULE_BELOW, 514, 514 },
+	{ "udp:[FD00::/8]:53", "udp:[fd00::/8]:53", RULE_NETWORK, 53, 53 },
+	{ "udp:udp:53", "udp:udp:53", RULE_NAME, 53, 53 },
+	{ "udp:53", "udp:53", RULE_NAME, 53, 53 },
 };
 
 START_TEST(a_rule_and_its_canonical_spelling_mean_the_same)
@@ -56,9 +61,31 @@ END_TEST
 static const struct {
 	const char *written, *cause, *remedy;
 } respellings[] = {
+	{ "udp:localhost", "one port", "udp:localhost:8125" },
+	{ "udp:localhost:1-2", "one port", "udp:localhost:8125" },
+	{ "udp:::1", "one port", "udp:localhost:8125" },
+	{ "a.test:514/udp", "starts with udp:", "udp:a.test:514" },
+	{ "udp://a.test:514", "URL", "udp:a.test:514" },
 	{ "https://example.com/a", "URL", "example.com:443" },
 	{ "http://example.com?a", "URL", "example.com:80" },
 	{ "postgres://me:secret@db:5432/app", "'postgres://db:5432'", "db:5432" },
+	{ "ssh://git@example.com/a.git", "URL", "example.com:22" },
+	{ "ssh://git@example.com:team/a.git", "URL", "example.com:22" },
+	{ "http://unix/", "URL", "unix.:80" },
+	{ "unix:80", "final dot", "unix.:80" },
+	{ "git@example.com:team/a.git", "no user or path", "example.com:22" },
+	{ "git@example.com:42/a.git", "no user or path", "example.com:22" },
+	{ "git@[fd00::1]:a", "no user or path", "[fd00::1]:22" },
+	{ "git@unix:a", "no user or path", "unix.:22" },
+	{ "me@example.com", "no user or path", "example.com:22" },
+	{ "me@example.com:2222", "no user or path", "example.com:2222" },
+	{ "me:secret@db:5432/app", "'...@db:5432/app'", "db:5432" },
+	{ "example.com:team/a", "no path", "example.com:22" },
+	{ "db:5432/app", "no path", "db:5432" },
+	{ "db:5432\u00a0", "no-break space", "db:5432" },
+	{ "\u00a0unix:/a", "no-break space", "unix:/a" },
+	{ "exam\u200bple.com", "zero-width", "example.com" },
+	{ "\u201cdb:80\u201390\u201d", "curly quote", "db:80-90" },
 	{ "5432", "needs a host", "localhost:5432" },
 	{ ":80-90", "needs a host", "localhost:80-90" },
 	{ "db:90-80", "backwards", "db:80-90" },

@@ -1,4 +1,4 @@
-#include "nsbridge/policy/settings.h"
+#include "policy/settings.h"
 #include "tests/unit/unit.h"
 
 /* The JSON in this file has ' for ". */
@@ -22,6 +22,13 @@ static const struct {
 	const char *json, *allow, *deny;
 } files[] = {
 	{ NETWORK(""), "", "" },
+	{ "{'sandbox':{}}", "", "" },
+	{ "{'model':1,'mcpServers':{'network':{'command':'a'}}}", "", "" },
+	{ "{'extraKnownMarketplaces':{'network':{'source':{}}}}", "", "" },
+	{ "{'env':{'ALLOWED_DOMAINS':'a.test'},'allowManagedHooksOnly':true,'deniedMcpServers':[]}", "", "" },
+	{ NETWORK("'allowUnixSockets':['$HOME','${HOME}.sock','$HOME/a/']"),
+	  "unix:/missing/home unix:/missing/home.sock unix:/missing/home/a/", "" },
+	{ NETWORK("'allowManagedDomainsOnly':true,'allowedDomains':['a.test']"), "a.test", "" },
 	{ NETWORK("'allowedDomains':['A.test','*.b.test:443']"), "a.test *.b.test:443", "" },
 	{ NETWORK("'deniedDomains':['a.test'],'deniedResolvedAddresses':['10.0.0.0/8']"), "", "a.test 10.0.0.0/8" },
 	{ NETWORK("'allowLocalhostConnections':true"), "localhost", "" },
@@ -45,7 +52,7 @@ START_TEST(each_key_gives_exactly_its_rules)
 	ck_assert_msg(parse(files[_i].json) == 0, "%s", fault.cause);
 	ck_assert_str_eq(rules_of(&settings.policy.allow), files[_i].allow);
 	ck_assert_str_eq(rules_of(&settings.policy.deny), files[_i].deny);
-	ck_assert(!settings.names_parent && !settings.confines_files);
+	ck_assert(!settings.names_upstream && !settings.confines_files);
 	settings_free(&settings);
 }
 END_TEST
@@ -55,7 +62,27 @@ static const struct {
 } errors[] = {
 	{ " \n", "the file is empty" },
 	{ "[]", "a list, not an object" },
-	{ "{'sandbox':{}}", "no network section" },
+	{ "{'name':'app'}", "no network section" },
+	{ "{'sandbox':{'netwrok':{}}}", "unknown section \"netwrok\"" },
+	{ "{'sandbox.network':{},'model':1}", "unknown section" },
+	{ "{'model':1,'sandbox':{'denieddomains':['a.test']}}", "the nearest known key is \"deniedDomains\"" },
+	{ "{'model':1,'deniedDomain':['a.test']}", "\"deniedDomain\" is outside the network section" },
+	{ "{'permissions':{'denyDomains':['a.test']}}", "\"denyDomains\" is in \"permissions\"" },
+	{ "{'model':1,'jail':" NETWORK("'deniedDomain':[]") "}", "\"network\" is in \"jail\"" },
+	{ "{'sandbox':1}", "sandbox: it must be an object" },
+	{ "```json\n{}\n```", "line 1: not JSON: this is a Markdown code fence" },
+	{ "Here it is:\n{}", "does not start with a brace" },
+	{ "{}\n{}", "line 2: not JSON: there is more after" },
+	{ "{network:{}}", "lacks its quotes" },
+	{ "{'a':True}", "a value is not understood" },
+	{ "{'a':'C:\\dir'}", "a backslash" },
+	{ "{'a':'b\n}", "does not end on its line" },
+	{ "{'a':1 'b':2}", "a comma or '}' is missing" },
+	{ "{'a\\u0000':1}", "a key holds \\u0000" },
+	{ NETWORK("'allowLocalPorts':['80\u201390']"), "a typographic dash" },
+	{ NETWORK("'allowUnixSockets':['${A:-/a}']"), "the name of a variable" },
+	{ NETWORK("'deniedResolvedAddresses':['unix:$JAILD_UNSET']"), "JAILD_UNSET is not set" },
+	{ NETWORK("'allowManagedDomainsOnly':1"), "true or false" },
 	{ "'network':{}", "line 1: this is a fragment without its outer braces" },
 	{ "{'network':{},\n'network':{}}", "line 2: duplicate" },
 	{ "{\n\n// why\n'network':{}}", "line 3: JSON has no comments" },
@@ -72,7 +99,7 @@ static const struct {
 	{ "{'sandbox':" NETWORK("'httpProxyPort':1") "}", "sandbox.network: unknown key \"httpProxyPort\"" },
 	{ NETWORK("'deniedDomains':'a.test'"), "deniedDomains: it must be a list" },
 	{ NETWORK("'deniedDomains':[null]"), "a list of strings" },
-	{ NETWORK("'deniedDomains':['a.test\\u0000']"), "not JSON" },
+	{ NETWORK("'deniedDomains':['a.test\\u0000']"), "a string holds \\u0000" },
 	{ NETWORK("'allowedDomains':['https://a.test']"), "allowedDomains: 'https://a.test' is not a rule" },
 	{ NETWORK("'allowLocalhostConnections':'true'"), "true, false or a list of ports" },
 	{ NETWORK("'allowLocalPorts':[0]"), "'0' is not a port" },
@@ -106,10 +133,10 @@ START_TEST(proxies_and_publications_merge_across_files)
 {
 	ck_assert_int_eq(parse(NETWORK("'parentProxy':{'http':'p.test:1','noProxy':'10.0.0.1'},'publish':[3000]")), 0);
 	ck_assert_int_eq(parse(NETWORK("'parentProxy':{'https':'q.test:2','noProxy':['*:1']},'publish':['1:2']")), 0);
-	ck_assert(settings.names_parent);
-	ck_assert_str_eq(spelling_of(&settings.parent.plain.at), "p.test:1");
-	ck_assert_str_eq(spelling_of(&settings.parent.tunnels.at), "q.test:2");
-	ck_assert_str_eq(rules_of(&settings.parent.bypass), "10.0.0.1 *:1");
+	ck_assert(settings.names_upstream);
+	ck_assert_str_eq(spelling_of(&settings.upstream.plain.at), "p.test:1");
+	ck_assert_str_eq(spelling_of(&settings.upstream.tunnels.at), "q.test:2");
+	ck_assert_str_eq(rules_of(&settings.upstream.bypass), "10.0.0.1 *:1");
 	ck_assert_uint_eq(settings.publications.count, 2);
 	settings_free(&settings);
 }
@@ -144,7 +171,7 @@ END_TEST
 
 START_TEST(an_error_names_the_file)
 {
-	const char *path = file_of("{}");
+	const char *path = file_of("[]");
 	ck_assert_int_lt(settings_load(&settings, path, &fault), 0);
 	assert_holds(fault.cause, path);
 	ck_assert_int_lt(settings_load(&settings, "/missing/settings.json", &fault), 0);

@@ -1,7 +1,7 @@
 /* What the unit tests share. Each test_MODULE.c is a program of its own, and each test runs in a fresh process. */
 #pragma once
 
-#include "nsbridge/policy/policy.h"
+#include "policy/policy.h"
 
 #include <check.h>
 #include <stdio.h>
@@ -22,7 +22,8 @@ void add_tests(TCase *tests);
 
 bool bytes_equal(struct bytes a, struct bytes b);
 
-/* These fail the test on text that does not parse. Rules are separated by blanks; a destination's port defaults to 443.
+/*
+ * These fail the test on text that does not parse. Rules are separated by blanks; a destination's port defaults to 443.
  */
 struct address address_of(const char *text);
 struct destination destination_of(const char *text);

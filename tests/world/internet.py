@@ -12,6 +12,7 @@ DNS, DNS6, CLUSTER_DNS = "192.0.2.53", "2001:db8::53", "10.77.0.53"
 PROXY = "192.0.2.80"
 BEYOND = "203.0.113.10"  # The world has no route to it; the company proxy has.
 SILENT, SILENT6 = "192.0.2.99", "2001:db8::99"  # Packets to these vanish.
+MORE_SILENT = [f"192.0.2.{number}" for number in range(100, 106)]
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -41,7 +42,8 @@ class Internet:
             with open("/proc/sys/net/ipv4/ip_unprivileged_port_start", "w") as setting:
                 setting.write("0")  # The servers run as the ordinary user.
         _raise_link("near", [HOST, HOST6, HOST_PRIVATE])
-        _ip(*(f"neighbour add {address} lladdr 02:00:00:00:00:99 dev near" for address in (SILENT, SILENT6)))
+        _ip(*(f"neighbour add {address} lladdr 02:00:00:00:00:99 dev near"
+              for address in (SILENT, SILENT6, *MORE_SILENT)))
 
     @contextlib.contextmanager
     def entered(self):

@@ -9,10 +9,12 @@ from collections import namedtuple
 from pathlib import Path
 
 from world import JAILD, SCRATCH, identity
+from world.net import wait_until
 from world.remote import python
 
 Result = namedtuple("Result", "status stdout stderr")
 FAILED = 125
+PROCESSES = ["jaild", "jaild-gate", "nsbridge"]
 COMMON_OPTIONS = []  # Given to every jail.
 
 
@@ -20,14 +22,26 @@ def assert_no_sanitizer_report(text):
     assert not re.search(r"Sanitizer|runtime error:", text), text
 
 
-def command_line(command, *args, allow=(), deny=(), options=()):
-    """`jaild run` for an argument list, a shell script, or a Python function with its arguments."""
+def argument_list(command, *args):
+    """For an argument list, a shell script, or a Python function with its arguments."""
     if callable(command):
         command = python(command, *args)
     elif isinstance(command, str):
         command = ["bash", "-c", command, "bash", *args]
-    rules = [word for flag, given in (("--allow", allow), ("--deny", deny)) for rule in given for word in (flag, rule)]
-    return [JAILD, "run", *rules, *COMMON_OPTIONS, *options, "--", *map(str, command)]
+    return list(map(str, command))
+
+
+def rule_options(allow, deny):
+    return [word for flag, given in (("--allow", allow), ("--deny", deny)) for rule in given for word in (flag, rule)]
+
+
+def command_line(command, *args, allow=(), deny=(), options=()):
+    """`jaild run` for what argument_list() takes."""
+    return [JAILD, "run", *rule_options(allow, deny), *COMMON_OPTIONS, *options, "--", *argument_list(command, *args)]
+
+
+def status_of(pid):
+    return dict(map(str.strip, row.split(":", 1)) for row in Path(f"/proc/{pid}/status").read_text().splitlines())
 
 
 def descendants(pid):
@@ -35,7 +49,7 @@ def descendants(pid):
     children = {}
     for entry in Path("/proc").glob("[0-9]*"):
         try:
-            name, _, rest = (entry / "stat").read_text().partition("(")[2].rpartition(")")
+            name, _, rest = (entry / "stat").read_text(errors="replace").partition("(")[2].rpartition(")")
         except OSError:
             continue
         children.setdefault(int(rest.split()[1]), {})[int(entry.name)] = name
@@ -82,7 +96,14 @@ class Jail(subprocess.Popen):
         return value
 
     def pid_of(self, name):
-        [pid] = [pid for pid, found in descendants(self.pid).items() if found == name]
+        pids = []
+
+        def is_unambiguous():  # A child has its parent's name until it has set its own.
+            pids[:] = [pid for pid, found in descendants(self.pid).items() if found == name]
+            return len(pids) < 2
+
+        wait_until(is_unambiguous)
+        [pid] = pids
         return pid
 
     def close(self):
@@ -127,7 +148,14 @@ class Watch:
     """Holds on to processes, so that their end can be seen whatever becomes of their ids."""
 
     def __init__(self, pids):
-        self._handles = [open(os.pidfd_open(pid), "rb", 0) for pid in pids]
+        self._handles = []
+        for pid in pids:
+            try:
+                self._handles.append(open(os.pidfd_open(pid), "rb", 0))
+            except OSError:  # It may have ended since it was listed. Kernels differ in the errno for that.
+                if os.path.exists(f"/proc/{pid}"):
+                    raise
+        assert self._handles, "none of the processes is left to watch"
 
     def all_ended(self):
         return len(select.select(self._handles, [], [], 0)[0]) == len(self._handles)

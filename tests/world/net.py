@@ -1,4 +1,5 @@
 """Socket helpers that work on both sides of the jail's wall."""
+import ctypes
 import errno
 import itertools
 import os
@@ -8,6 +9,8 @@ import struct
 import time
 
 DEADLINE = 30  # Seconds. It only turns a hang into a failure.
+LONG_DEADLINE = 900  # Seconds, in place of a test's usual limit: a busy machine takes minutes over 100,000 connects.
+_libc = ctypes.CDLL(None, use_errno=True)
 _ports = itertools.count(20000)
 
 
@@ -36,6 +39,17 @@ def listen(port, host="127.0.0.1", backlog=1024):
                                 family=socket.AF_INET6 if ":" in host else socket.AF_INET)
 
 
+def bind_unix(path, kind=socket.SOCK_STREAM, mode=0o777):
+    """A unix socket at that path or abstract name, which listens unless it takes datagrams."""
+    sock = socket.socket(socket.AF_UNIX, kind)
+    sock.bind(str(path))
+    if not str(path).startswith("\0"):
+        os.chmod(path, mode)
+    if kind != socket.SOCK_DGRAM:
+        sock.listen()
+    return sock
+
+
 def dial(port, host="127.0.0.1"):
     return socket.create_connection((host, port))
 
@@ -55,6 +69,15 @@ def outcome(action, *args):
     except OSError as error:
         return error_name(error.errno)
     return "ok"
+
+
+def connect_once(sock, address):
+    """The outcome of one connect() to an IPv4 (address, port) or a path. Python's own would hide EINTR."""
+    if isinstance(address, str):
+        raw = struct.pack("H", socket.AF_UNIX) + address.encode()
+    else:
+        raw = struct.pack("H", socket.AF_INET) + struct.pack("!H4s8x", address[1], socket.inet_aton(address[0]))
+    return error_name(_libc.connect(sock.fileno(), raw, len(raw)) and ctypes.get_errno())
 
 
 def is_readable(sock):
@@ -104,7 +127,11 @@ def full_listener(port):
     return listener
 
 
-def is_dialling(port, pid=None):
-    """Whether a SYN to the port is unanswered, in the network namespace of that process or of this one."""
+def count_dialling(port, pid=None):
+    """How many SYNs to the port are unanswered, in the network namespace of that process or of this one."""
     with open(f"/proc/{pid or os.getpid()}/net/tcp") as table:
-        return any(row[2].endswith(f":{port:04X}") and row[3] == "02" for row in map(str.split, table))
+        return sum(row[2].endswith(f":{port:04X}") and row[3] == "02" for row in map(str.split, table))
+
+
+def is_dialling(port, pid=None):
+    return count_dialling(port, pid) > 0

@@ -12,6 +12,7 @@ Request = namedtuple("Request", "method target headers body peer")
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    _answered = 0
 
     def log_message(self, *_):
         pass
@@ -32,6 +33,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(Request(self.command, self.path, self.headers, body, self.client_address[0]))
         text = (hashlib.sha256(body).hexdigest() if body else self.server.host).encode()
         self.close_connection |= self.path in ("/until-close", "/upgrade", "/cut-short", "/hang-up")
+        self._answered += 1
+        if self.path == "/only-first" and self._answered > 1:  # As if it had closed just as the request came.
+            self.close_connection = True
+            return
+        self.close_connection |= self.path == "/then-close"
         if self.path == "/upgrade" and "upgrade" in self.headers.get("Connection", "").lower():
             self.wfile.write(b"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: %s\r\n\r\nfirst "
                              % self.headers["Upgrade"].encode())
@@ -47,9 +53,10 @@ class _Handler(BaseHTTPRequestHandler):
             "/hang-up": b"",
             "/no-content": b"HTTP/1.1 204 No Content\r\n\r\n",
             "/not-modified": b"HTTP/1.1 304 Not Modified\r\nContent-Length: 1000\r\n\r\n",
+            **self.server.replies,
         }.get(self.path, ok + b"Content-Length: %d\r\n\r\n%s" % (len(text), b"" if self.command == "HEAD" else text)))
 
-    do_GET = do_HEAD = do_POST = do_PUT = _answer
+    do_GET = do_HEAD = do_OPTIONS = do_POST = do_PUT = _answer
 
 
 class Origin(Echo):
@@ -57,11 +64,15 @@ class Origin(Echo):
 
     def __init__(self, port, host):
         self.requests = []
+        self.replies = {}  # The exact bytes with which to answer a path.
+        self.open = set()  # The connections that are being served.
         super().__init__(port, host)
 
     def _serve(self, peer):
+        self.open.add(peer)
         with peer, contextlib.suppress(OSError):
             _Handler(peer, peer.getpeername(), self)
+        self.open.remove(peer)
 
     def targets(self):
         return [request.target for request in self.requests]

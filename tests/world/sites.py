@@ -74,6 +74,8 @@ def dnsmasq():
                f"--addn-hosts={folder}/hosts", "--local=/#/", "--log-queries", f"--log-facility={folder}/queries",
                "--cname=alias.test,other.test", "--txt-record=example.test,some text",
                "--txt-record=other.test,other text", "--srv-host=_db._tcp.example.test,db.example.test,5432",
+               "--srv-host=_db._tcp.db.default.svc.cluster.local,db.default.svc.cluster.local,5432",
+               "--txt-record=unix,a name",
                "--txt-record=long.example.test," + ",".join(letter * 250 for letter in "abcdefgh")]
     with running(command, folder, lambda: attempt(53, DNS) == "ok" and (folder / "queries").exists()):
         yield Journal(folder / "queries", r"query\[\w+\] (\S+) from (?:192\.0\.2\.1|10\.77\.0\.1|2001:db8::1)\n", mark)
@@ -112,14 +114,22 @@ def nginx(folder):
 @contextlib.contextmanager
 def sshd(folder):
     """Lets the ordinary user in with folder/id. Yields a journal of the clients' addresses."""
+    def mark(word):
+        subprocess.run(["ssh", "-F", "none", "-oBatchMode=yes", "-oPubkeyAuthentication=no",
+                        "-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", f"{word}@{WEB}"],
+                       stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
     as_user("for key in id host; do ssh-keygen -q -t ed25519 -N '' -f $key; done; mkdir sshd", folder)
     (folder / "known_hosts").write_text("* " + (folder / "host.pub").read_text())
     options = [f"HostKey={folder}/host", f"AuthorizedKeysFile={folder}/id.pub", "StrictModes=no", "PidFile=none",
                "KexAlgorithms=curve25519-sha256"]
-    with running(["/usr/sbin/sshd", "-De", "-f", "/dev/null", *(f"-o{option}" for option in options)],
-                 folder / "sshd", lambda: attempt(22) == "ok"):
-        yield Journal(folder / "sshd/log", r"Accepted publickey for \w+ from (\S+)",
-                      lambda word: exchange(dial(22, WEB), word + "\r\n"))
+    command = ["/usr/sbin/sshd", "-De", "-f", "/dev/null", *(f"-o{option}" for option in options)]
+    # Each mark is a failed login. After a few, a newer sshd shuts the address out; an older one lacks the option.
+    lenient = [*command, "-oPerSourcePenalties=no"]
+    if subprocess.call([*lenient, "-t"], stderr=subprocess.DEVNULL, **identity(USER)) == 0:
+        command = lenient
+    with running(command, folder / "sshd", lambda: attempt(22) == "ok"):
+        yield Journal(folder / "sshd/log", r"Accepted publickey for \w+ from (\S+)", mark)
 
 
 @contextlib.contextmanager

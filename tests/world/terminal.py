@@ -21,6 +21,17 @@ class Terminal:
                                    start_new_session=False, env={"TERM": "dumb", "PS1": "prompt> ", "HISTFILE": ""})
         os.close(slave)
 
+    def modes(self):
+        return termios.tcgetattr(self._master)
+
+    def is_raw(self):
+        return not self.modes()[3] & termios.ICANON
+
+    def hang_up(self):
+        """As when the window is closed."""
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), self._master, inheritable=False)
+
     def type(self, keys):
         os.write(self._master, keys.encode())
 

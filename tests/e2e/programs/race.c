@@ -1,8 +1,7 @@
 /*
- * Connects COUNT times while a second thread changes what the call means, and prints how often each result came.
- * A place is a port of 127.0.0.1 or a path.
- *   race COUNT address PLACE OTHER_PLACE    the thread rewrites the address
- *   race COUNT descriptor PLACE [FD]        the thread swaps a UDP socket with a new stream socket, or with FD
+ * Connects COUNT times while a second thread changes what the call means, and prints how often each result came. A
+ * place is a port of 127.0.0.1 or a path. race COUNT address PLACE OTHER_PLACE the thread rewrites the address race
+ * COUNT descriptor PLACE [FD] the thread swaps a UDP socket with a new stream socket, or with FD
  */
 #include <err.h>
 #include <errno.h>

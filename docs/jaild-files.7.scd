@@ -1,0 +1,309 @@
+jaild-files(7)
+
+# NAME
+
+jaild-files - how jaild confines files
+
+# DESCRIPTION
+
+Files are confined only when one of these options of *jaild run* asks for it.
+
+*--confine-files*
+	The working folder and a private TMPDIR are writable. Everything else is
+	read-only, and everything is readable.
+
+*--allow-write* _path_
+	Also make _path_ writable.
+
+*--deny-write* _path_
+	Keep _path_ read-only, whatever allows it.
+
+*--deny-read* _path_
+	Hide _path_: it can be neither read nor written.
+
+*--allow-read* _path_
+	Make _path_ readable again, within one that is hidden.
+
+The last four imply the first, and may be repeated. With any of the five, the
+file rules of the settings files count too; see *SETTINGS FILES*. If the rules
+cannot be enforced, the status is 125 and the command does not run.
+
+```
+$ jaild run --deny-read ~/.ssh -- sh -c 'echo >>~/.bashrc'
+jaild: denied writing /home/a/.bashrc to sh; to allow it: --allow-write /home/a/.bashrc
+$ jaild check --deny-read ~/.ssh read:~/.ssh/id_ed25519 write:./build
+deny read:/home/a/.ssh/id_ed25519 (the rule deny-read /home/a/.ssh hides it)
+allow write:/home/a/app/build (by default, for /home/a/app)
+```
+
+# RULES
+
+A rule covers its path and all below it. A relative path starts at the working
+folder, and ~ is the home of the command's user. A path that starts with a
+variable or ~_user_ is an error: write ./ before a file of such a name.
+
+For reads the more specific path wins, and *--allow-read* wins a tie. The working
+folder and each *--allow-write* path are readable if they lie strictly below a
+hidden one, so *--deny-read ~* leaves a project in the home usable. For writes *--deny-write* always wins, also from above.
+
+A path need not exist. A denied one cannot then be made inside the jail, and is
+covered if the host makes it. An allowed one is made when the command creates
+it as a folder or a file, and not before.
+
+## Patterns
+
+In all four lists, \*, ? and [] match within a name, and \*\* matches any number
+of folders: *--deny-read '\*\*/.env'*. They match names that start with a dot too.
+? matches one byte. \*\* follows no link and enters neither /proc nor /sys, and
+\*\*.pem means \*\*/\*.pem. A pattern that is the very name of something, as
+app/[id] may be, means that in an allow rule, and both in a deny rule. One for
+allowing writes does not enter a hidden folder below the one at which it starts.
+An allow rule leaves out the links that its pattern matches, with a warning.
+
+A pattern is matched against what exists at the start. One in *--deny-write*
+also keeps matching names from being made, though not from arriving inside a
+folder that is renamed. Any other gets a warning if it matches nothing.
+
+## Links
+
+A write is judged where it lands. A deny rule holds for the target of a link,
+and the link cannot be replaced. An allow rule is left out, with a warning, if
+it leads through a link in a writable folder, since an earlier command could
+have planted that. So is an *allowWrite* entry that is itself a link. Name the
+target instead.
+
+# DEFAULTS
+
+These are writable unless a rule names them:
+
+- /dev/null, /dev/zero, /dev/full, /dev/random, /dev/urandom and terminals;
+- what the command has inherited open for writing, such as /dev/stdout;
+- /proc, but for root not /proc/sys and the kernel's other settings there;
+- /dev/shm. It is the jail's own, lives in memory and ends with the jail.
+  TMPDIR is /dev/shm/tmp, and zsh's TMPPREFIX and tmux's TMUX_TMPDIR lead there.
+
+In a linked worktree of git's, the repository that it shares is writable too,
+unless a rule hides it that does not cover the worktree as well.
+Disks' devices are hidden. A unix socket that a rule names stays reachable in a
+hidden folder. /dev and /proc cannot be hidden as a whole, and a rule for
+/dev/shm itself means the host's, so that there is no private TMPDIR.
+
+/tmp is the host's, and is read-only. A program that ignores TMPDIR, as Java
+does, needs *--allow-write /tmp* or an option of its own.
+
+# PROTECTED NAMES
+
+What would later run outside the jail stays read-only in each writable folder:
+
+Git
+	In the repository, its submodules and its worktrees: hooks, config,
+	config.worktree, commondir, gitdir, and .git if it is a file. Also .gitconfig
+	and .gitmodules, and HEAD, with which a folder could become a bare repository.
+
+Shells and tools
+	For sh and bash, .profile, .bashrc, .bash_profile, .bash_login
+	and .bash_logout. For zsh, .zshrc, .zshenv, .zprofile and .zlogin.
+	For ripgrep, .ripgreprc.
+
+Editors and agents
+	The folders .vscode, .idea, .codex and .agents, and the file .mcp.json.
+	In .claude: settings.json, settings.local.json, scheduled_tasks.json, agents,
+	commands, hooks, skills and workflows.
+
+In the home only
+	All of .claude (or CLAUDE_CONFIG_DIR), and .claude.json. In .config: git,
+	fish, autostart and systemd. In .ssh: config, rc and authorized_keys.
+
+Settings
+	The files that this run has read, wherever they are.
+
+They are protected whether or not they exist, at the top of each writable folder
+and in the working folder, those above it and the home. In the two levels of
+folders below the top they are protected if they exist at the start. That search
+leaves out node_modules, tools' caches, /tmp and /var/tmp. A folder of the user's
+own that is closed to the search is protected whole. A
+folder that holds a protected or denied path cannot be renamed.
+
+*--allow-write* of exactly such a path lifts its protection. An entry in a
+settings file does not, and gets a warning, unless the folder around the path is
+read-only. The working folder is writable even
+if it lies in a protected one.
+
+git writes its config for *git config*, *git push -u*, *git branch -d* and
+*git branch -m*, so these need *--allow-write .git/config*. *git init* in the
+working folder also needs *--allow-write .git/hooks*. Remove a worktree or a
+submodule outside the jail.
+
+The list is no complete defence: a Makefile or a package.json that you later run
+outside is as dangerous, and so is a folder that core.hooksPath names. Add
+*--deny-write* for those.
+
+# DENIALS
+
+A denied write fails with EACCES and prints a line. It counts for *--on-deny*,
+and is logged with the route *write*. The line names the least that allows the
+write: the path, its folder if the file is removed, renamed or has a passing
+name, or the whole of a tool's cache, such as ~/.npm.
+
+A write that would fail outside too is no denial. Nor is one that a runtime
+tries by itself and can do without: Python's \_\_pycache\_\_ and Java's
+/tmp/hsperfdata. History files, such as a shell's, get the line like any other.
+A few writes fail with EROFS and no line: binding a unix
+socket, changing a file's mode or times through a descriptor, *openat2*(2) with
+RESOLVE_IN_ROOT, and any write of a 32-bit program.
+
+A denied read fails with EACCES, and prints no line.
+
+When the command has ended, jaild looks for the protected and write-denied paths
+that were missing at the start. One that exists now is reported as a denial. It
+is not removed, since the host may have made it.
+
+With *--learn*, a write that only lacks a rule is let through, and the file gets
+an *allowWrite* entry for it. Deny rules and protected names still hold. Such a
+name in a folder that has no rule, and is neither the home nor above the working
+folder, can be written but is never learned.
+
+# SETTINGS FILES
+
+Without one of the options, the sections below are not read, and the first two
+get a warning. The lists of several files add up.
+
+## filesystem
+
+```
+{
+  "filesystem": {
+    "allowWrite": [".", "~/.npm"],
+    "denyWrite": ["./Makefile"],
+    "denyRead": ["~/.ssh", {"path": "notes [old]", "literal": true}],
+    "allowRead": ["~/.ssh/known_hosts"]
+  }
+}
+```
+
+At the top level the section is sandbox-runtime's. Its paths are relative to the
+working folder. If it has *allowWrite*, that lists every writable folder: the
+working folder is writable only if listed, and ~/.npm/\_logs and ~/.claude/debug
+are if they exist.
+
+Inside *sandbox* the section is Claude Code's. Its paths are relative to the
+project for a file in a project's .claude, to ~/.claude for a file there, and
+otherwise to the working folder.
+
+*allowGitConfig*
+	If true, git's config files are not protected.
+
+*allowManagedReadPathsOnly*
+	If true, *allowRead* in other files is ignored, with a warning.
+
+*default*
+	If "allow", at the top level, everything is writable that no rule denies, and
+	no names are protected but the settings files. It is ignored in a
+	project's .claude.
+
+*disabled*
+	If true, the same holds, and the section's own lists and the credentials'
+	files are ignored, except those that Claude Code would mask. It is itself
+	ignored in a project's .claude, and if another file has a filesystem section
+	without it.
+
+Any other key is an error, and so is one of these lists in another place. At the top level, *mandatoryDenySearchDepth* (1 to
+10; 3 by default) says how many levels are searched for protected names, the top
+included.
+
+## credentials
+
+```
+"credentials": {
+  "files": [{"path": "~/.aws/credentials", "mode": "deny"}],
+  "envVars": [{"name": "GITHUB_TOKEN", "mode": "deny"}]
+}
+```
+
+Each file is hidden, and each variable is unset. The mode "mask" is treated as
+"deny", with a warning.
+
+## permissions
+
+An Edit(_path_) entry of *permissions.allow* allows writes, and one of
+*permissions.deny* denies them. A Read(_path_) entry of *permissions.deny*
+denies reads. These paths are written as in Claude Code:
+
+- //_path_ is absolute, and ~/_path_ is relative to the home.
+- /_path_ is relative to the project. In settings.local.json it is relative to
+  the working folder, and in a file outside any project's .claude, to that
+  file's folder.
+- ./_path_ and _a_/_b_ are relative to the working folder.
+- A bare _name_ matches at any depth below the working folder. So does
+  _name_/\*\* in a deny.
+
+These are left out of *permissions.deny*, with a warning: Write(_path_), Read or
+Edit with no path, and an exception that starts with !.
+
+# WHAT DIFFERS FROM OUTSIDE
+
+- A rename or a hard link between two writable folders, or between one and
+  TMPDIR, fails with EXDEV, unless one lies within the other. *mv* then copies.
+- The command cannot make a mount namespace, so bubblewrap and rootless
+  containers do not start. Chromium's sandbox does. *clone3*(2) gives ENOSYS.
+- What the host mounts after the start is not seen. A writable folder that the
+  host removes and makes anew is read-only until the next run.
+- Inherited descriptors of folders are closed, unless *--keep-fd* keeps them.
+- From Linux 6.12, the command cannot signal a process outside the jail.
+- Before Linux 7.4, a call that writes to a path can fail with EINTR, as a
+  connect can; see *jaild*(1).
+- git takes a tracked file that is hidden for modified, and *git add .* and
+  *git stash* fail on it. *git update-index --skip-worktree* _file_ cures that.
+
+# WHAT IS NOT CONFINED
+
+- A denied name that is missing is guarded only against mistakes. A program can
+  make it by racing the check, from another root, or with one of the writes that
+  get no line. That is reported at the end. Against hostile code, deny a folder
+  that exists, such as all of .git.
+- When the host makes, moves or replaces a denied path, it is open for a moment,
+  of up to 0.1 seconds just after the start. What was opened then stays usable.
+  jaild says when a mount was lost, and ends the jail if it cannot be put back.
+- A hard link that was made earlier, and a second mount, are other names for a
+  file, and have rules of their own.
+- The command can read a file that it has inherited, even a hidden one that is
+  open only for writing, and can change its mode and times. No rule holds through
+  a folder that is kept with *--keep-fd*, or is received over an allowed socket.
+- In a hidden folder that has an exception, a name that does not exist gives
+  ENOENT, and root can list the names. In a user namespace of its own, an
+  ordinary user's program sees what is hidden as empty.
+- The user's other terminals can be written to, and the limits of the user's
+  other processes can be changed.
+- A read-only mount does not stop a write to a FIFO, a device or an inherited
+  file. Landlock does, but not within a writable folder, nor in the folder of an
+  allowed path that is a file or is missing. There, and everywhere before Linux
+  5.19, these are guarded only as missing names are. *jaild doctor* says what a
+  kernel lacks.
+
+# LIMITS
+
+|[ *What*
+:[ *Limit*
+:[ *Beyond it*
+|  rules
+:  10,000
+:  status 125
+|  paths that they and the protected names come to
+:  100,000
+:  status 125
+|  names that a pattern looks at; its parts
+:  5,000,000; 62
+:  status 125
+|  variables to unset
+:  1,024
+:  status 125
+|  entries of a hidden folder that has an exception
+:  4,096
+:  the rest give ENOENT
+|  paths that *--learn* adds
+:  100,000
+:  counted in a closing line
+
+# SEE ALSO
+
+*jaild*(1), *jaild-policy*(5)

@@ -1,0 +1,30 @@
+/*
+ * Lets the gate act as a caller: with that thread's ids and groups, and none of the gate's own capabilities. File
+ * permissions then apply as they would to the caller, and the peer of a unix socket sees the caller's ids.
+ */
+#pragma once
+
+#include "common/caps.h"
+#include "seccomp/notification.h"
+
+struct credentials {
+	uid_t uid;
+	gid_t gid;
+	gid_t *groups;
+	size_t group_count;
+	uint64_t effective_caps;
+	mode_t umask;
+
+	/* How they differ from the gate's. An ordinary user's jail has one id, so there only the capabilities do. */
+	bool has_other_ids, has_other_groups;
+	struct caps gate_caps;
+};
+
+/* They are for use at once: they do not last from one event to the next. */
+int credentials_read(const struct notification *caller, struct credentials *out);
+void credentials_free(struct credentials *credentials);
+#define AUTO_CREDENTIALS __attribute__((cleanup(credentials_free)))
+
+/* On success, credentials_leave() must follow. That keeps errno. */
+int credentials_enter(const struct credentials *credentials);
+void credentials_leave(const struct credentials *credentials);

@@ -1,0 +1,5 @@
+sources += files(
+  'credentials.c',
+  'path_walk.c',
+  'proc_links.c',
+)

@@ -1,0 +1,11 @@
+sources += files(
+  'first_creation.c',
+  'landlock.c',
+  'mounts.c',
+  'reopen.c',
+  'stage.c',
+  'upkeep.c',
+  'view.c',
+  'write_call.c',
+  'writes.c',
+)

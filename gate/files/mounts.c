@@ -1,0 +1,89 @@
+#include "gate/files/mounts.h"
+
+#include "common/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <linux/openat2.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+	UNMOUNT_LAZILY = 2, /* MNT_DETACH, whose header clashes with the kernel's */
+};
+
+static int or_errno(long result)
+{
+	return result < 0 ? -errno : (int)result;
+}
+
+static int open_without_links(int root, const char *path, int flags)
+{
+	struct open_how how = { .flags = (uint64_t)(flags | O_CLOEXEC),
+		                .resolve = RESOLVE_NO_SYMLINKS | (root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT) };
+	return or_errno(syscall(SYS_openat2, root, path, &how, sizeof(how)));
+}
+
+int mounts_open(int root, const char *path, int flags)
+{
+	return open_without_links(root, path, flags | O_NOFOLLOW);
+}
+
+int mounts_open_following(const char *path, bool follows)
+{
+	return open_without_links(AT_FDCWD, path, O_PATH | (follows ? 0 : O_NOFOLLOW));
+}
+
+static int set_attributes(int fd, const char *path, struct mount_attr attributes)
+{
+	return or_errno(
+	        syscall(SYS_mount_setattr, fd, path, AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof(attributes)));
+}
+
+int mounts_unshare(void)
+{
+	return or_errno(unshare(CLONE_NEWNS))
+	               ?: set_attributes(AT_FDCWD, "/", (struct mount_attr){ .propagation = MS_PRIVATE });
+}
+
+int mounts_new_tmpfs(void)
+{
+	AUTO_CLOSE int context = or_errno(syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC));
+	int result =
+	        context < 0 ? context : or_errno(syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0));
+	return result ?: or_errno(syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV));
+}
+
+int mounts_copy(int source, unsigned limits)
+{
+	AUTO_CLOSE int copy = or_errno(
+	        syscall(SYS_open_tree, source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE));
+	struct mount_attr attributes = { .attr_set = (limits & MOUNT_READ_ONLY ? MOUNT_ATTR_RDONLY : 0) |
+		                                     (limits & MOUNT_NO_DEVICES ? MOUNT_ATTR_NODEV : 0) };
+	int result = copy < 0 ? copy : limits ? set_attributes(copy, "", attributes) : 0;
+	return result ?: fd_move(&copy);
+}
+
+int mounts_attach(int mount, int target)
+{
+	return or_errno(
+	        syscall(SYS_move_mount, mount, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH));
+}
+
+int mounts_detach(int mount)
+{
+	char link[32];
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", mount);
+	return or_errno(syscall(SYS_umount2, link, UNMOUNT_LAZILY));
+}
+
+uint64_t mounts_id_if_root(int fd)
+{
+	struct statx status;
+	bool is_known = statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) == 0;
+	return is_known && status.stx_attributes & STATX_ATTR_MOUNT_ROOT ? status.stx_mnt_id : 0;
+}

@@ -1,0 +1,178 @@
+#include "gate/files/stage.h"
+
+#include "common/fd.h"
+#include "common/listing.h"
+#include "common/path.h"
+#include "gate/files/mounts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	MODE_CLOSED = 0,
+	MODE_PASSABLE = 0111,
+	MODE_READABLE = 0755,
+	MODE_SHARED = 01777,
+	NUMBER_TEXT_MAX = sizeof("/4294967295"),
+};
+
+static int make(int folder, const char *name, bool is_folder, mode_t mode)
+{
+	mode_t mask = umask(0);
+	int result = is_folder ? mkdirat(folder, name, mode) : mknodat(folder, name, S_IFREG | mode, 0);
+	umask(mask);
+	return result < 0 ? -errno : 0;
+}
+
+static int copy_of(int root, const char *path, unsigned limits)
+{
+	AUTO_CLOSE int source = mounts_open(root, path, O_PATH);
+	return source < 0 ? source : mounts_copy(source, limits);
+}
+
+int stage_open(struct stage *stage)
+{
+	stage->fd = mounts_new_tmpfs();
+	if (stage->fd < 0)
+		return stage->fd;
+	int result = make(stage->fd, "file", false, MODE_CLOSED) ?: make(stage->fd, "folder", true, MODE_CLOSED);
+	return result ?: mounts_attach(stage->fd, stage->host);
+}
+
+int stage_make_cover(const struct stage *stage, bool is_folder)
+{
+	if (!stage->is_for_root)
+		return copy_of(stage->fd, is_folder ? "/folder" : "/file", MOUNT_READ_ONLY);
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%d/%s", getppid(), is_folder ? "fdinfo" : "mem");
+	int cover = copy_of(stage->host, path, MOUNT_READ_ONLY);
+	return cover == -ENOENT ? -ESRCH : cover; /* it is not the path to be hidden that is missing */
+}
+
+static bool is_visible(const struct file_plan *plan, const struct file_node *node)
+{
+	return node && (node->marks & MARK_ALLOWED_LINK || file_plan_judge(plan, node->path).access != ACCESS_HIDDEN);
+}
+
+static bool leads_to_exception(const struct file_plan *plan, const char *path)
+{
+	const struct file_node *below = NULL;
+	while ((below = file_plan_next_below(plan, path, below)) && !is_visible(plan, below))
+		continue;
+	return below || is_visible(plan, file_plan_find(plan, path));
+}
+
+struct filling {
+	const struct stage *stage;
+	int folder;
+	bool is_shown; /* the jail has its copy of the frame already, which a new mount on the stage would not reach */
+	size_t count;
+};
+
+/* A failure only makes the entry read as missing or empty. What it holds is out of reach either way. */
+static bool cover_entry(void *owner, const char *path, const char *name, mode_t type)
+{
+	struct filling *filling = owner;
+	const struct stage *stage = filling->stage;
+	/* A link may be used as a folder, and only a closed folder gives EACCES for both uses. */
+	bool is_folder = S_ISDIR(type) || S_ISLNK(type);
+	if (leads_to_exception(stage->plan, path) || make(filling->folder, name, is_folder, MODE_CLOSED) < 0)
+		return true;
+	if (stage->is_for_root) {
+		AUTO_CLOSE int cover = stage_make_cover(stage, is_folder);
+		AUTO_CLOSE int target = filling->is_shown ? mounts_open(AT_FDCWD, path, O_PATH)
+		                                          : fd_open_at(filling->folder, name, O_PATH | O_NOFOLLOW);
+		mounts_attach(cover, target);
+	}
+	return ++filling->count < FRAME_COVERS_MAX;
+}
+
+static void cover_entries(const struct stage *stage, int folder, const char *path, bool is_shown)
+{
+	listing_each_in(&(int){ mounts_open(stage->host, path, O_RDONLY | O_DIRECTORY) }, path, cover_entry,
+	                &(struct filling){ stage, folder, is_shown });
+}
+
+static int open_folder(const struct stage *stage, const struct stage_folder *folder)
+{
+	char path[NUMBER_TEXT_MAX];
+	snprintf(path, sizeof(path), "/%u", folder->number);
+	return mounts_open(stage->fd, path, O_PATH);
+}
+
+static int make_folder(struct stage *stage, struct stage_folder *folder, mode_t mode)
+{
+	char name[NUMBER_TEXT_MAX];
+	folder->number = ++stage->folder_count;
+	snprintf(name, sizeof(name), "%u", folder->number);
+	return make(stage->fd, name, true, mode) ?: open_folder(stage, folder);
+}
+
+static int copy_link(int source, int folder, const char *name)
+{
+	char text[PATH_MAX] = "";
+	return readlinkat(source, "", text, sizeof(text) - 1) < 0 || symlinkat(text, folder, name) < 0 ? -errno : 0;
+}
+
+/* Returns the entry, as it is on the host. */
+static int make_step(const struct stage *stage, bool is_frame, int folder, const char *path, bool is_last)
+{
+	const char *name = strrchr(path, '/') + 1;
+	AUTO_CLOSE int source = mounts_open(stage->host, path, O_PATH);
+	struct stat status;
+	if (source < 0 || fstat(source, &status) < 0)
+		return source < 0 ? source : -errno;
+	int made = S_ISLNK(status.st_mode)
+	                   ? copy_link(source, folder, name)
+	                   : make(folder, name, S_ISDIR(status.st_mode), is_frame ? MODE_PASSABLE : MODE_READABLE);
+	int entry = made < 0 && made != -EEXIST ? made : fd_open_at(folder, name, O_PATH | O_NOFOLLOW);
+	if (made == 0 && entry >= 0 && is_frame && !is_last)
+		cover_entries(stage, entry, path, true);
+	return entry;
+}
+
+int stage_make_way(const struct stage *stage, const struct stage_folder *folder, const char *path)
+{
+	AUTO_CLOSE int here = open_folder(stage, folder);
+	char way[PATH_MAX];
+	for (const char *end = path_below(path, folder->path) - 1; here >= 0 && *end;) {
+		end = strchrnul(end + 1, '/');
+		*(char *)mempcpy(way, path, (size_t)(end - path)) = '\0';
+		int next = make_step(stage, folder->is_frame, here, way, !*end);
+		fd_close(&here);
+		here = next;
+	}
+	return here < 0 ? here : 0;
+}
+
+int stage_remove(const struct stage *stage, const struct stage_folder *folder, const char *path, bool is_folder)
+{
+	char parent[PATH_MAX];
+	const char *way = path_below(path_parent(path, parent), folder->path);
+	AUTO_CLOSE int top = open_folder(stage, folder);
+	AUTO_CLOSE int fd = top < 0 ? top : mounts_open(top, way[0] ? way : "/", O_PATH);
+	if (fd < 0)
+		return fd;
+	return unlinkat(fd, strrchr(path, '/') + 1, is_folder ? AT_REMOVEDIR : 0) < 0 ? -errno : 0;
+}
+
+int stage_make_frame(struct stage *stage, struct stage_folder *folder)
+{
+	folder->is_frame = true;
+	AUTO_CLOSE int fd = make_folder(stage, folder, MODE_PASSABLE);
+	if (fd < 0)
+		return fd;
+	cover_entries(stage, fd, folder->path, false);
+	return mounts_copy(fd, MOUNT_READ_ONLY);
+}
+
+int stage_make_shared_memory(struct stage *stage, struct stage_folder *folder)
+{
+	AUTO_CLOSE int fd = make_folder(stage, folder, MODE_SHARED);
+	int result = fd < 0 ? fd : make(fd, path_below(PRIVATE_TMPDIR, SHARED_MEMORY), true, MODE_SHARED);
+	return result ?: mounts_copy(fd, MOUNT_AS_IT_IS);
+}

@@ -1,0 +1,51 @@
+/*
+ * The one tmpfs of a jail with file rules, from which comes all that the jail sees in place of the host's files. So
+ * nothing is ever made on the host.
+ *
+ * - A cover hides a path. It is read-only and gives EACCES, so what is hidden never reads as empty or missing. For most
+ *   users mode 000 does that. Root passes any mode, so its covers are the launcher's own mem and fdinfo in /proc,
+ *   which nobody in the jail's user namespace may open.
+ * - A frame hides a folder that has exceptions. It has the way to each exception, and a cover for each other entry.
+ * - The jail's own /dev/shm holds TMPDIR.
+ */
+#pragma once
+
+#include "policy/files/plan.h"
+
+enum {
+	FRAME_COVERS_MAX = 4096, /* in one folder of a frame. Further entries read as missing */
+};
+
+struct stage {
+	/* The owner sets these three. */
+	const struct file_plan *plan;
+	int host; /* the root of the host's tree */
+	bool is_for_root;
+
+	int fd;
+	unsigned folder_count;
+};
+
+/* A folder of the stage that is shown at `path`. */
+struct stage_folder {
+	const char *path;
+	unsigned number; /* 0 if there is none */
+	bool is_frame;
+};
+
+/* Only an attached mount can be copied, so the stage lies on the host's root, where the jail's root buries it. */
+int stage_open(struct stage *stage);
+
+/* These return a mount that is attached nowhere. The last two fill in `folder`, whose path is set. */
+int stage_make_cover(const struct stage *stage, bool is_folder);
+int stage_make_frame(struct stage *stage, struct stage_folder *folder);
+int stage_make_shared_memory(struct stage *stage, struct stage_folder *folder);
+
+/*
+ * Gives the folder as much of the way to `path` as exists on the host, so that something can be mounted there. The
+ * jail must see the folder already.
+ */
+int stage_make_way(const struct stage *stage, const struct stage_folder *folder, const char *path);
+
+/* Removes the last step of that way, once nothing is mounted on it. */
+int stage_remove(const struct stage *stage, const struct stage_folder *folder, const char *path, bool is_folder);

@@ -1,0 +1,30 @@
+/*
+ * Keeps the view true while the host changes the files below it.
+ *
+ * When the host replaces or removes a path, the kernel drops the mount on it and says that the mount table has changed.
+ * When the host makes a path, or moves it or a folder above it away with the mount, only a watch on a folder tells. So
+ * each folder on the way is watched for the name that comes next. Either way the view is refreshed. Until then, for a
+ * moment, the path is open. If a denial cannot be put back, the jail ends.
+ */
+#pragma once
+
+#include "common/notices.h"
+#include "gate/files/view.h"
+
+struct upkeep {
+	/* The owner sets these four. */
+	struct view *view;
+	struct notices *notices;
+	void (*failed)(void *owner, const struct fault *fault);
+	void *owner;
+
+	ev_io mount_table, folders;
+	ev_timer delay;
+	struct awaited_name *names; /* in the order of compare_names() */
+	size_t name_count;
+};
+
+int upkeep_start(struct upkeep *upkeep, struct ev_loop *loop, struct fault *fault);
+
+/* Returns false if it has failed. */
+bool upkeep_refresh(struct upkeep *upkeep);

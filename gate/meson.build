@@ -1,0 +1,22 @@
+sources += files(
+  'foreign_bind.c',
+  'handover.c',
+  'handshake.c',
+  'hold.c',
+  'inside.c',
+  'leftovers.c',
+  'listens.c',
+  'main.c',
+  'pending.c',
+  'presence.c',
+  'questions.c',
+  'route.c',
+  'supervisor.c',
+  'udp_ports.c',
+)
+
+subdir('as_caller')
+subdir('exec')
+subdir('files')
+subdir('setup')
+subdir('unix')

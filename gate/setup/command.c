@@ -1,0 +1,117 @@
+#include "gate/setup/command.h"
+
+#include "common/exit_status.h"
+#include "common/fd.h"
+#include "common/process.h"
+#include "gate/exec/spawner.h"
+#include "gate/files/landlock.h"
+#include "gate/setup/diagnosis.h"
+#include "gate/setup/environment.h"
+#include "gate/setup/program.h"
+#include "seccomp/caller.h"
+#include "seccomp/confine.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* What root keeps, of those that it had: enough for su, chown and apt, and nothing over the network or the gate. */
+static const uint64_t ROOT_KEEPS = CAP_BIT(CAP_CHOWN) | CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_DAC_READ_SEARCH) |
+                                   CAP_BIT(CAP_FOWNER) | CAP_BIT(CAP_FSETID) | CAP_BIT(CAP_KILL) | CAP_BIT(CAP_SETGID) |
+                                   CAP_BIT(CAP_SETUID) | CAP_BIT(CAP_SETPCAP) | CAP_BIT(CAP_NET_BIND_SERVICE) |
+                                   CAP_BIT(CAP_SYS_CHROOT) | CAP_BIT(CAP_MKNOD) | CAP_BIT(CAP_AUDIT_WRITE) |
+                                   CAP_BIT(CAP_SETFCAP);
+
+/*
+ * The new user namespace gave this process every capability. With no_new_privs, no exec can bring back one that leaves
+ * the permitted set. The bounding set goes back to what it was and no further: ping, with its file capability, would
+ * not start.
+ */
+static int drop_capabilities(const struct saved_state *saved)
+{
+	for (int capability = 0; prctl(PR_CAPBSET_READ, capability, 0, 0, 0) >= 0; capability++)
+		if (!(saved->bounding & CAP_BIT(capability)) && prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) < 0)
+			return -errno;
+	uint64_t kept = geteuid() == 0 ? saved->caps.permitted & ROOT_KEEPS : 0;
+	return caps_set(&(struct caps){ .effective = kept, .permitted = kept });
+}
+
+static unsigned filter_variant(const struct gate_config *config)
+{
+	return (config->unix_datagrams ? FILTER_UNIX_DATAGRAMS : 0) | (config->file_plan ? FILTER_FILE_RULES : 0) |
+	       (config->follows_servers ? FILTER_SERVERS : 0);
+}
+
+static int confine(const struct gate_config *config, struct channel *gate, struct fault *fault)
+{
+	int result = program_close_ways_out(config, fault);
+	if (result < 0 || (config->file_plan && (result = landlock_confine(config->file_plan, fault)) < 0))
+		return result;
+	if ((result = drop_capabilities(config->saved)) < 0)
+		return fault_set(fault, -result, NULL, "cannot drop capabilities");
+	AUTO_CLOSE int listener = confine_command(filter_variant(config));
+	if (listener < 0)
+		return diagnose(fault, STEP_FILTER, -listener);
+	if ((result = environment_prepare(config, fault)) < 0)
+		return result;
+	channel_send(gate, &(struct message){ MSG_CONFINED, .confined = { listener } }, NULL);
+	return channel_await(gate, MSG_READY, NULL, fault);
+}
+
+static int command_main(const struct gate_config *config, int *fd)
+{
+	static const struct message_rule from_gate[] = { { MSG_READY, PHASE_SETUP, .next = PHASE_ENDED } };
+	static const struct protocol gate_protocol = { from_gate, COUNT(from_gate) };
+	struct channel gate;
+	struct fault fault;
+	channel_open(&gate, fd, &gate_protocol, NULL);
+	/* In this order: the gate cannot reach a process that has changed its ids, until that has run a program. */
+	int result = confine(config, &gate, &fault);
+	if (result == 0 && config->spawner >= 0)
+		result = config->command ? spawner_fork(config, &fault) : spawner_become(config, &fault);
+	if (result < 0 || user_become(config->user, &fault) < 0) {
+		channel_send_fault(&gate, &fault);
+		return STATUS_FAILED;
+	}
+	saved_state_restore(config->saved);
+	return config->in_place_of_command ? config->in_place_of_command(config->copies)
+	                                   : program_execute_or_tell(config->command, &gate);
+}
+
+int command_fork(struct command_process *out, const struct gate_config *config, const struct protocol *protocol,
+                 void *owner, struct fault *fault)
+{
+	AUTO_CLOSE int ours = -1, theirs = -1;
+	if (channel_pair(&ours, &theirs, fault) < 0)
+		return -EIO;
+	out->pid = fork();
+	if (out->pid < 0)
+		return fault_set(fault, errno, NULL, "cannot start the command's process");
+	if (out->pid == 0) {
+		fd_close(&ours);
+		_exit(command_main(config, &theirs));
+	}
+	channel_open(&out->channel, &ours, protocol, owner);
+	return 0;
+}
+
+/* The listener is taken the way every socket will be, so a machine that forbids that shows now. */
+int command_take_listener(struct command_process *command, struct fault *fault)
+{
+	struct message ready = { 0 };
+	int status, result = channel_await(&command->channel, MSG_CONFINED, &ready, fault);
+	if (result == -EPIPE && waitpid(command->pid, &status, 0) == command->pid)
+		return process_lost(fault, "command's process", status);
+	if (result < 0)
+		return result;
+	AUTO_CLOSE int pidfd = process_open(command->pid);
+	AUTO_CLOSE int listener = process_copy_fd(pidfd, ready.confined.listener);
+	if (listener < 0)
+		return diagnose(fault, STEP_TAKE_DESCRIPTOR, -listener);
+	uint64_t copy;
+	result = caller_read(command->pid, (uintptr_t)&ROOT_KEEPS, &copy, sizeof(copy));
+	if (result < 0)
+		return diagnose(fault, STEP_READ_MEMORY, -result);
+	return fd_move(&listener);
+}

@@ -1,0 +1,69 @@
+#include "gate/setup/environment.h"
+
+#include "common/bytes.h"
+#include "common/jail_addresses.h"
+#include "gate/setup/user_namespace.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define LOOPBACK_NAMES "localhost,.localhost,127.0.0.1,::1,0.0.0.0"
+
+/* Each names a proxy that cannot be reached from inside, and may hold its password. */
+static bool is_proxy_variable(struct bytes name)
+{
+	static const char *const stems[] = {
+		"http", "https", "ftp", "all", "no", "socks", "ws", "wss", "grpc", "rsync"
+	};
+	static const char *const tools[] = { "npm_config_", "yarn_", "pip_", "cargo_", "global_agent_", "jaild_" };
+	for (size_t i = 0; i < COUNT(tools); i++)
+		if (bytes_drop_prefix(&name, tools[i]) && bytes_is(name, "proxy"))
+			return true;
+	if (!bytes_drop_suffix(&name, "_proxy"))
+		return false;
+	for (size_t i = 0; i < COUNT(stems); i++)
+		if (bytes_is(name, stems[i]))
+			return true;
+	return false;
+}
+
+static int apply_file_rules(const struct gate_config *config)
+{
+	const struct file_rules *rules = config->file_rules;
+	for (size_t i = 0; i < rules->hidden_variable_count; i++)
+		if (unsetenv(rules->hidden_variables[i]) < 0)
+			return -1;
+	if (!config->file_plan->has_private_tmpdir)
+		return 0;
+	/* zsh and tmux use /tmp whatever TMPDIR says. */
+	return setenv("TMPDIR", PRIVATE_TMPDIR, 1) ?: setenv("TMPPREFIX", PRIVATE_TMPDIR "/zsh", 1) ?: setenv("TMUX_TMPDIR", PRIVATE_TMPDIR, 0);
+}
+
+int environment_prepare(const struct gate_config *config, struct fault *fault)
+{
+	static const char *const proxy_variables[][2] = {
+		{ "HTTP_PROXY", JAIL_HTTP_PROXY_URL },
+		{ "http_proxy", JAIL_HTTP_PROXY_URL },
+		{ "HTTPS_PROXY", JAIL_HTTP_PROXY_URL },
+		{ "https_proxy", JAIL_HTTP_PROXY_URL },
+		{ "NO_PROXY", LOOPBACK_NAMES },
+		{ "no_proxy", LOOPBACK_NAMES },
+		{ "JAILD_SOCKS_PROXY", JAIL_SOCKS_PROXY_URL },
+	};
+	char **kept = environ;
+	for (char **entry = environ; *entry; entry++)
+		if (!is_proxy_variable((struct bytes){ (const uint8_t *)*entry, strcspn(*entry, "=") }))
+			*kept++ = *entry;
+	*kept = NULL;
+	int result = setenv("JAILD", "1", 1);
+	/*
+	 * fakeroot first tries each chown for real, and forgives EPERM but not the EINVAL of an id that does not exist.
+	 */
+	if (!user_namespace_maps_every_id(&config->saved->caps))
+		result = result ?: setenv("FAKEROOTDONTTRYCHOWN", "1", 0);
+	for (size_t i = 0; !config->no_proxy_env && i < COUNT(proxy_variables); i++)
+		result = result ?: setenv(proxy_variables[i][0], proxy_variables[i][1], 1);
+	if (config->file_plan)
+		result = result ?: apply_file_rules(config);
+	return result < 0 ? fault_no_memory(fault) : 0;
+}

@@ -1,0 +1,7 @@
+/* The variables that the command is given. jaild(1) lists them. */
+#pragma once
+
+#include "gate/config.h"
+
+/* In the command's process. */
+int environment_prepare(const struct gate_config *config, struct fault *fault);

@@ -1,0 +1,34 @@
+/*
+ * The gate as the command's parent: it passes signals on, and tells the launcher when the command stops or ends.
+ *
+ * The command stays in the launcher's process group, so the terminal's signals reach it directly. The launcher passes
+ * on every signal that it gets, by way of the bridge, which can tell whether the whole group got it. Such a signal is
+ * not delivered a second time.
+ */
+#pragma once
+
+#include "common/channel.h"
+
+#include <sys/types.h>
+
+struct supervisor {
+	struct ev_loop *loop; /* which is stopped when the command ends */
+	struct channel *launcher;
+	pid_t command, launcher_pid, group;
+	ev_io children;
+	bool has_ended, told_stopped, passed_stop;
+	int wait_status;
+};
+
+/* Call while the gate is still in the launcher's process group. */
+void supervisor_init(struct supervisor *supervisor);
+int supervisor_start(struct supervisor *supervisor, struct ev_loop *loop, struct channel *launcher, pid_t command,
+                     struct fault *fault);
+
+void supervisor_pass_signal(struct supervisor *supervisor, int number, bool went_to_group);
+
+/* Counts the command as killed, and stops the loop. The owner then ends the jail. */
+void supervisor_end_as_killed(struct supervisor *supervisor);
+
+/* Tells the launcher how the command ended, if it has. */
+void supervisor_report_end(struct supervisor *supervisor);

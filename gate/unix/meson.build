@@ -1,0 +1,5 @@
+sources += files(
+  'connect.c',
+  'datagrams.c',
+  'owner.c',
+)

@@ -1,0 +1,21 @@
+/* The options of Claude Code's command line that bear on its sandbox. */
+#pragma once
+
+#include "common/fault.h"
+
+#include <jansson.h>
+
+struct agent_arguments {
+	json_t *settings;      /* of the last --settings, or an empty object */
+	json_t *added_folders; /* of --add-dir */
+	const char *sources;   /* of --setting-sources */
+	char **passed;         /* all but --settings, with room for a new one after the program */
+};
+
+int agent_arguments_read(char *const *command, struct agent_arguments *out, struct fault *fault);
+
+/* Whether Claude Code will read its "user", "project" or "local" settings. */
+bool agent_arguments_want(const struct agent_arguments *arguments, const char *source);
+
+/* Returns the command line, with that text for --settings. */
+char **agent_arguments_with(struct agent_arguments *arguments, char *settings);

@@ -1,0 +1,8 @@
+/* The settings that jaild puts on Claude Code's command line, where they beat every file but a managed one. */
+#pragma once
+
+#include "jaild/agent/sources.h"
+
+/* Returns the user's own --settings with jaild's added, as text that the caller frees. NULL on failure. */
+char *overrides_make(const struct sources *sources, const struct agent_arguments *arguments, const char *prefix,
+                     struct fault *fault);

@@ -1,0 +1,116 @@
+#include "jaild/ci/exports.h"
+
+#include "common/util.h"
+
+#include <ctype.h>
+#include <string.h>
+
+const char *const runner_variables[RUNNER_VARIABLES] = { "GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH",
+	                                                 "GITHUB_STEP_SUMMARY" };
+
+static bool is_listed(struct bytes name, const char *const *list, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (bytes_is(name, list[i]))
+			return true;
+	return false;
+}
+
+static bool is_guarded(struct bytes name, bool guards_runner_variables)
+{
+	static const char *const names[] = { "GCONV_PATH", "LOCALDOMAIN", "RES_OPTIONS", "HOME" };
+	return is_listed(name, names, COUNT(names)) ||
+	       (guards_runner_variables && is_listed(name, runner_variables, RUNNER_VARIABLES)) ||
+	       bytes_drop_prefix(&name, "JAILD_") || bytes_drop_prefix(&name, "LD_") ||
+	       bytes_drop_suffix(&name, "_proxy");
+}
+
+static int is_in_name(int byte)
+{
+	return isalnum(byte) || byte == '_';
+}
+
+static int is_outside_name(int byte)
+{
+	return !is_in_name(byte);
+}
+
+static int is_in_plain_name(int byte)
+{
+	return is_in_name(byte) || byte == '-' || byte == '.';
+}
+
+static struct bytes take_while(struct bytes *in, int (*belongs)(int byte))
+{
+	size_t length = 0;
+	while (length < in->len && belongs(in->at[length]))
+		length++;
+	struct bytes taken = { 0 };
+	bytes_take(in, length, &taken);
+	return taken;
+}
+
+static bool take_line(struct bytes *in, struct bytes *out)
+{
+	return in->len && (bytes_until(in, '\n', out) || bytes_take(in, in->len, out));
+}
+
+/* Whatever a runner might trim from around a name, such as a byte order mark, is passed over. */
+static bool find_name(struct bytes line, struct bytes *out)
+{
+	take_while(&line, is_outside_name);
+	*out = take_while(&line, is_in_name);
+	take_while(&line, isspace);
+	return bytes_drop_prefix(&line, "=") || bytes_drop_prefix(&line, "<<");
+}
+
+static bool opens_value(struct bytes line)
+{
+	struct bytes before = line;
+	bytes_until(&line, '=', &before);
+	return memmem(before.at, before.len, "<<", 2);
+}
+
+static bool equals(struct bytes a, struct bytes b)
+{
+	return a.len == b.len && memcmp(a.at, b.at, a.len) == 0;
+}
+
+/* Takes the value that the line opens. Returns false, and takes nothing, if its bounds are in doubt. */
+static bool skip_value(struct bytes opening, struct bytes *in)
+{
+	if (!take_while(&opening, is_in_plain_name).len || !bytes_drop_prefix(&opening, "<<"))
+		return false;
+	struct bytes delimiter = take_while(&opening, isgraph), rest = *in;
+	if (!delimiter.len || opening.len)
+		return false;
+	for (struct bytes line; take_line(&rest, &line);) {
+		if (equals(line, delimiter)) {
+			*in = rest;
+			return true;
+		}
+		/* Some runners also end a line at a carriage return. */
+		for (struct bytes part; bytes_word(&line, "\r", &part);)
+			if (equals(bytes_trim(part), delimiter))
+				return false;
+	}
+	return false;
+}
+
+bool exports_find_guarded(struct bytes text, bool guards_runner_variables, struct bytes *out)
+{
+	if (memchr(text.at, '\0', text.len)) {
+		*out = bytes_of("text with a NUL");
+		return true;
+	}
+	bool is_in_doubt = false;
+	for (struct bytes line, name; take_line(&text, &line);) {
+		if (find_name(line, &name) && is_guarded(name, guards_runner_variables)) {
+			*out = name;
+			return true;
+		}
+		if (!is_in_doubt && opens_value(line))
+			is_in_doubt = !skip_value(line, &text);
+	}
+	return false;
+}

@@ -1,0 +1,59 @@
+#include "jaild/cli/file_options.h"
+
+#include "policy/files/from_settings.h"
+#include "policy/files/real_path.h"
+#include "policy/files/survey.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+int file_options_add(struct file_options *files, enum file_list list, const char *path, struct fault *fault)
+{
+	struct file_flag *grown = reallocarray(files->flags, files->flag_count + 1, sizeof(*grown));
+	if (!grown)
+		return fault_no_memory(fault);
+	files->flags = grown;
+	files->flags[files->flag_count++] = (struct file_flag){ list, path };
+	files->confines = true;
+	return 0;
+}
+
+/* Returns false if memory ran out. */
+static bool keep_real_path(const char *folder, const char *path, char **out)
+{
+	struct real_path real;
+	real_path_find(folder, path, NULL, &real);
+	return real.obstacle || (*out = strdup(real.text));
+}
+
+static int find_places(struct file_options *files, const struct user *user, struct fault *fault)
+{
+	if (!(files->work = getcwd(NULL, 0)))
+		return fault_set(fault, errno, NULL, "cannot find the working folder");
+	const char *home = user->is_set ? user->home : getenv("HOME"), *claude = getenv("CLAUDE_CONFIG_DIR");
+	bool is_kept = !home || home[0] != '/' || keep_real_path("/", home, &files->home);
+	if (claude && claude[0])
+		is_kept &= keep_real_path(files->work, claude, &files->claude_home);
+	else if (files->home)
+		is_kept &= keep_real_path(files->home, ".claude", &files->claude_home);
+	return is_kept ? 0 : fault_no_memory(fault);
+}
+
+int file_options_apply(struct file_options *files, struct settings *settings, const struct user *user, bool quiet,
+                       struct fault *fault)
+{
+	if (find_places(files, user, fault) < 0)
+		return -EINVAL;
+	struct file_rules *rules = &files->rules;
+	file_rules_init(rules, &(struct file_places){ files->work, files->home, files->claude_home },
+	                &settings->warnings);
+	for (const struct file_flag *flag = files->flags; flag < files->flags + files->flag_count; flag++)
+		if (file_rules_add(rules, (struct file_spelling){ flag->list, FROM_FLAG, files->work }, flag->path,
+		                   fault) < 0)
+			return fault_locate(fault, "--%s", file_list_flags[flag->list]);
+	files->plan.learning = settings->policy.learning;
+	struct survey_facts facts = { &settings->policy.allow, &settings->files, user_uid(user) == 0, quiet };
+	return from_settings_read(rules, &settings->files, fault)
+	               ?: survey_make_plan(rules, &facts, &files->plan, fault);
+}

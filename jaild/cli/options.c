@@ -1,0 +1,416 @@
+#include "jaild/cli/options.h"
+
+#include "common/text.h"
+#include "jaild/cli/stray_command.h"
+#include "jaild/cli/variables.h"
+#include "jaild/control/address.h"
+#include "policy/lookalike.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+#define JAIL_COMMANDS (COMMAND_RUN | COMMAND_START | COMMAND_AGENT)
+#define POLICY_COMMANDS (JAIL_COMMANDS | COMMAND_CHECK)
+#define SWITCH(field) .flag = offsetof(struct options, field)
+
+const char *const on_deny_modes[ON_DENY_MODES] = { "report", "fail", "kill", "ask" };
+
+struct option_rule {
+	const char *name;
+	int letter;
+	unsigned commands;
+	const char *example; /* of its value; NULL for a switch */
+	int (*take)(struct options *options, const char *value, struct fault *fault);
+	size_t flag; /* where the bool of a switch is */
+	bool repeats, names_file;
+};
+
+static int take_allow(struct options *options, const char *value, struct fault *fault)
+{
+	return settings_allow(&options->settings, bytes_of(value), fault);
+}
+
+static int take_deny(struct options *options, const char *value, struct fault *fault)
+{
+	return settings_deny(&options->settings, bytes_of(value), fault);
+}
+
+static int take_deny_quietly(struct options *options, const char *value, struct fault *fault)
+{
+	return settings_deny_quietly(&options->settings, bytes_of(value), fault);
+}
+
+static int take_config(struct options *options, const char *value, struct fault *fault)
+{
+	if (options->command != COMMAND_AGENT)
+		return settings_load(&options->settings, value, fault);
+	if (options->agent_config_count == AGENT_CONFIGS_MAX)
+		return fault_set(fault, 0, NULL, "more than %d files", AGENT_CONFIGS_MAX);
+	options->agent_configs[options->agent_config_count++] = value;
+	return 0;
+}
+
+static int take_allow_write(struct options *options, const char *value, struct fault *fault)
+{
+	return file_options_add(&options->files, ALLOW_WRITE, value, fault);
+}
+
+static int take_deny_write(struct options *options, const char *value, struct fault *fault)
+{
+	return file_options_add(&options->files, DENY_WRITE, value, fault);
+}
+
+static int take_deny_read(struct options *options, const char *value, struct fault *fault)
+{
+	return file_options_add(&options->files, DENY_READ, value, fault);
+}
+
+static int take_allow_read(struct options *options, const char *value, struct fault *fault)
+{
+	return file_options_add(&options->files, ALLOW_READ, value, fault);
+}
+
+static int take_publish(struct options *options, const char *value, struct fault *fault)
+{
+	return publications_add(&options->settings.publications, bytes_of(value), fault);
+}
+
+static int take_upstream(struct options *options, const char *value, struct fault *fault)
+{
+	int result = upstream_parse(bytes_of(value), &options->upstream, fault);
+	/* Any process can read jaild's command line, those in the jail too. */
+	const char *at = strrchr(value, '@'), *scheme = strstr(value, "://");
+	const char *credentials = scheme && scheme < at ? scheme + strlen("://") : value;
+	if (at)
+		memset((char *)credentials, 'x', (size_t)(at - credentials));
+	return result;
+}
+
+static int take_on_deny(struct options *options, const char *value, struct fault *fault)
+{
+	for (options->on_deny = 0; options->on_deny < ON_DENY_MODES; options->on_deny++)
+		if (strcmp(value, on_deny_modes[options->on_deny]) == 0)
+			return 0;
+	return fault_set(fault, 0, "report, fail, kill or ask", "'%s' is not a mode", value);
+}
+
+static int take_report_to(struct options *options, const char *value, struct fault *fault)
+{
+	options->reports_to_caller = strcmp(value, "caller") == 0;
+	if (!options->reports_to_caller && strcmp(value, "jaild") != 0)
+		return fault_set(fault, 0, "jaild or caller", "'%s' is not a place to report to", value);
+	return 0;
+}
+
+static int take_if_jailed(struct options *options, const char *value, struct fault *fault)
+{
+	options->if_jailed = strcmp(value, "run") == 0 ? IF_JAILED_RUN : IF_JAILED_FAIL;
+	if (options->if_jailed != IF_JAILED_RUN && strcmp(value, "fail") != 0)
+		return fault_set(fault, 0, "run or fail", "'%s' is not a mode", value);
+	return 0;
+}
+
+static int take_once(const char **place, const char *value, struct fault *fault)
+{
+	if (*place && strcmp(*place, value) != 0)
+		return fault_set(fault, 0, "giving it once", "it names both '%s' and '%s'", *place, value);
+	*place = value;
+	return 0;
+}
+
+static int take_name(struct options *options, const char *value, struct fault *fault)
+{
+	return address_check_name(value, fault) ?: take_once(&options->name, value, fault);
+}
+
+static int take_log(struct options *options, const char *value, struct fault *fault)
+{
+	return take_once(&options->log, value, fault);
+}
+
+static int take_learn(struct options *options, const char *value, struct fault *fault)
+{
+	if (strcmp(value, "-") == 0)
+		return fault_set(fault, 0, "--learn policy.json, or ./- for a file of that name",
+		                 "it replaces a file, and cannot write to standard output");
+	return take_once(&options->learn, value, fault);
+}
+
+static int take_wait(struct options *options, const char *value, struct fault *fault)
+{
+	char *end;
+	options->wait_seconds = strtod(value, &end);
+	if (end == value || *end || value[strspn(value, "0123456789.")])
+		return fault_set(fault, 0, "--wait 30", "'%s' is not a number of seconds", value);
+	return 0;
+}
+
+static int take_user(struct options *options, const char *value, struct fault *fault)
+{
+	return user_find(value, &options->user, fault);
+}
+
+static int take_keep_fd(struct options *options, const char *value, struct fault *fault)
+{
+	uint64_t fd;
+	if (!bytes_number(bytes_of(value), INT_MAX, &fd))
+		return fault_set(fault, 0, "--keep-fd 3", "'%s' is not the number of a descriptor", value);
+	int flags = fcntl((int)fd, F_GETFD);
+	if (flags < 0 || flags & FD_CLOEXEC)
+		return fault_set(fault, 0, "a descriptor that jaild inherits", "descriptor %s is not open", value);
+	if (options->keep_fd_count == KEEP_FDS_MAX)
+		return fault_set(fault, 0, NULL, "more than %d descriptors", KEEP_FDS_MAX);
+	options->keep_fds[options->keep_fd_count++] = (int)fd;
+	return 0;
+}
+
+static const struct option_rule rules[] = {
+	{ "allow", 'a', POLICY_COMMANDS, "localhost:5432", take_allow, .repeats = true },
+	{ "deny", 'd', POLICY_COMMANDS, "localhost:22", take_deny, .repeats = true },
+	{ "deny-quietly", 0, POLICY_COMMANDS, "telemetry.example.com", take_deny_quietly, .repeats = true },
+	{ "config", 'c', POLICY_COMMANDS, ".claude/settings.json", take_config, .repeats = true, .names_file = true },
+	{ "confine-files", 0, POLICY_COMMANDS, SWITCH(files.confines) },
+	{ "allow-write", 0, POLICY_COMMANDS, "~/.npm", take_allow_write, .repeats = true, .names_file = true },
+	{ "deny-write", 0, POLICY_COMMANDS, "./Makefile", take_deny_write, .repeats = true, .names_file = true },
+	{ "deny-read", 0, POLICY_COMMANDS, "~/.ssh", take_deny_read, .repeats = true, .names_file = true },
+	{ "allow-read", 0, POLICY_COMMANDS, "~/.ssh/known_hosts", take_allow_read, .repeats = true,
+	  .names_file = true },
+	{ "check-tls-name", 0, JAIL_COMMANDS, SWITCH(settings.checks_tls_names) },
+	{ "publish", 'p', JAIL_COMMANDS, "3000", take_publish, .repeats = true },
+	{ "upstream-proxy", 0, JAIL_COMMANDS, "http://proxy.example.com:3128", take_upstream },
+	{ "no-proxy-env", 0, JAIL_COMMANDS, SWITCH(no_proxy_env) },
+	{ "on-deny", 0, JAIL_COMMANDS, "kill", take_on_deny },
+	{ "log", 0, JAIL_COMMANDS, "jaild.log", take_log, .names_file = true },
+	{ "learn", 0, JAIL_COMMANDS, "policy.json", take_learn, .names_file = true },
+	{ "wait", 0, COMMAND_PROBE, "30", take_wait },
+	{ "user", 0, JAIL_COMMANDS, "1000:1000", take_user },
+	{ "direct", 0, JAIL_COMMANDS, SWITCH(direct) },
+	{ "quiet", 'q', JAIL_COMMANDS, SWITCH(quiet) },
+	{ "hide-host-ports", 0, JAIL_COMMANDS, SWITCH(hide_host_ports) },
+	{ "name", 0, COMMAND_RUN | COMMAND_AGENT, "dev", take_name },
+	{ "report-to", 0, JAIL_COMMANDS, "caller", take_report_to },
+	{ "if-jailed", 0, COMMAND_RUN, "run", take_if_jailed },
+	{ "json", 0, COMMAND_SHOWS, SWITCH(json) },
+	{ "keep-fd", 0, COMMAND_RUN | COMMAND_EXEC, "3", take_keep_fd, .repeats = true },
+	{ "help", 'h', ~0U, SWITCH(help) },
+};
+
+enum {
+	FIRST_LONG = 256, /* getopt's value for rules[0]; no letter is as high */
+};
+
+static const struct option_rule *rule_of(int value)
+{
+	for (size_t i = 0; i < COUNT(rules); i++)
+		if (value && (value == FIRST_LONG + (int)i || value == rules[i].letter))
+			return &rules[i];
+	return NULL;
+}
+
+/* The option whose long name the text is, with or without "=VALUE". */
+static const struct option_rule *rule_named(const char *text)
+{
+	size_t length = strcspn(text, "=");
+	for (size_t i = 0; i < COUNT(rules); i++)
+		if (length == strlen(rules[i].name) && strncmp(text, rules[i].name, length) == 0)
+			return &rules[i];
+	return NULL;
+}
+
+/* The same after that many dashes. */
+static const struct option_rule *rule_spelled_by(const char *word, size_t dashes)
+{
+	return word && strspn(word, "-") == dashes ? rule_named(word + dashes) : NULL;
+}
+
+static const char *usage_with_name(enum command command)
+{
+	return command == COMMAND_START ? "jaild start NAME [OPTION...]" : "jaild exec NAME [--] COMMAND [ARG...]";
+}
+
+/* What to do with an option that other commands have, or NULL. */
+static const char *remedy_for_misplaced(enum command command, const struct option_rule *rule)
+{
+	if (!rule || rule->commands & command || !(command & (COMMAND_START | COMMAND_EXEC)))
+		return NULL;
+	if (rule->take == take_name)
+		return usage_with_name(command);
+	if (rule->take == take_keep_fd)
+		return "giving it to jaild exec";
+	if (rule->take == take_allow || rule->take == take_deny || rule->take == take_publish)
+		return "giving it to jaild start; for a jail that runs, jaild allow, jaild deny or jaild publish";
+	return rule->commands & COMMAND_START ? "giving it to jaild start" : NULL;
+}
+
+/* `meant` is the option that getopt took the word for, or NULL. */
+static int refuse_unknown(enum command command, const char *command_name, const char *word,
+                          const struct option_rule *meant, struct fault *fault)
+{
+	if (lookalike_refuse(bytes_of(word), fault) < 0)
+		return fault_locate(fault, "'jaild %s' has no such option", command_name);
+	char typed[64], remedy[128];
+	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
+	struct nearest nearest = { .to = typed + strspn(typed, "-") };
+	for (size_t i = 0; i < COUNT(rules); i++)
+		if (rules[i].commands & command)
+			nearest_consider(&nearest, rules[i].name);
+	const char *elsewhere = remedy_for_misplaced(command, meant);
+	if (!elsewhere && nearest_is_close(&nearest))
+		snprintf(remedy, sizeof(remedy), "--%s", nearest.best);
+	else
+		snprintf(remedy, sizeof(remedy), "%s", elsewhere ?: "jaild --help");
+	return fault_set(fault, 0, remedy, "'jaild %s' has no option %s", command_name, typed);
+}
+
+static int refuse_value(const struct option_rule *rule, struct fault *fault)
+{
+	char remedy[128];
+	snprintf(remedy, sizeof(remedy), "--%s %s", rule->name, rule->example ?: "alone");
+	return fault_set(fault, 0, remedy, "--%s %s", rule->name, rule->example ? "needs a value" : "takes no value");
+}
+
+/*
+ * The word in which getopt has just met an unknown letter, if the letter alone would explain nothing, as with -log.
+ * getopt stays on a word until its last letter.
+ */
+static const char *word_around(char letter, char **argv)
+{
+	const char *word = argv[optind];
+	bool is_telling = word && word[0] == '-' && word[1] != '-' && strchr(word, letter) &&
+	                  (rule_spelled_by(word, 1) || lookalike_in(bytes_of(word)));
+	return is_telling ? word : NULL;
+}
+
+/* `word` is the argument that holds the value. These are all valid, so they cannot be refused. */
+static void warn_of_odd_value(const struct option_rule *rule, const char *word, const char *value,
+                              struct warnings *warnings)
+{
+	/* An attached value follows its option's letter, which may follow those of switches, as in -qdirect. */
+	bool follows_letter = word != value && word[1] != '-';
+	const struct option_rule *meant = follows_letter ? rule_named(value - 1) : rule_spelled_by(word, 1);
+	bool is_letter = value[0] == '-' && value[1] && !value[2] && rule_of(value[1]);
+	if (word == value && (meant || is_letter || rule_spelled_by(word, 2)))
+		warnings_add(warnings,
+		             "%.*s is taken as the value of --%s, not as an option; give --%s its value first",
+		             (int)strcspn(value, "="), value, rule->name, rule->name);
+	else if (meant)
+		warnings_add(warnings, "%s is taken as --%s %s; for the option, write two dashes: --%s", word,
+		             rule->name, value, meant->name);
+	else if (follows_letter && value[0] == '=')
+		warnings_add(warnings, "the = in %s is taken as part of the value; write -%c %s", word, rule->letter,
+		             value + 1);
+}
+
+static int take_value(struct options *options, const struct option_rule *rule, const char *word, const char *value,
+                      struct fault *fault)
+{
+	warn_of_odd_value(rule, word, value, &options->settings.warnings);
+	if (rule->take(options, value, fault) == 0)
+		return 0;
+	if (!rule->names_file) /* for a file, the fault may lie in its contents */
+		lookalike_refuse(bytes_of(value), fault);
+	return fault_locate(fault, "--%s", rule->name);
+}
+
+static int parse_flags(struct options *options, const char *command_name, int argc, char **argv, struct fault *fault)
+{
+	enum command command = options->command;
+	struct option longs[COUNT(rules) + 1] = { 0 };
+	/* These stop at their first operand: what follows a command is that command's. */
+	bool stops = command & (JAIL_COMMANDS | COMMAND_EXEC);
+	char letters[2 * COUNT(rules) + sizeof("+:")], *end = stpcpy(letters, stops ? "+:" : ":");
+	optind = 0;
+	for (size_t i = 0; i < COUNT(rules); i++) {
+		longs[i] = (struct option){ rules[i].name, rules[i].example != NULL, NULL, FIRST_LONG + (int)i };
+		if (rules[i].letter)
+			end += sprintf(end, "%c%s", rules[i].letter, rules[i].example ? ":" : "");
+	}
+	const char *last_repeatable = NULL; /* the last option, if it may be repeated */
+	for (int value; (value = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
+		bool refused = value == '?' || value == ':';
+		int key = refused ? optopt : value;
+		const struct option_rule *rule = rule_of(key);
+		bool value_is_apart = !refused && rule->example && optarg == argv[optind - 1];
+		const char *word =
+		        key && key < FIRST_LONG ? (char[]){ '-', (char)key, 0 } : argv[optind - 1 - value_is_apart];
+		if (!rule && key)
+			word = word_around((char)key, argv) ?: word;
+		/* getopt accepts any unique prefix, and a later release could make a script's prefix ambiguous. */
+		if (!rule || !(rule->commands & command) || (key >= FIRST_LONG && rule_spelled_by(word, 2) != rule))
+			return refuse_unknown(command, command_name, word, rule, fault);
+		if (refused || (rule->example && strcmp(optarg, "--") == 0))
+			return refuse_value(rule, fault);
+		if (!rule->example)
+			*((bool *)options + rule->flag) = true;
+		else if (take_value(options, rule, argv[optind - 1], optarg, fault) < 0)
+			return -EINVAL;
+		last_repeatable = rule->repeats ? rule->name : NULL;
+	}
+	bool is_at_name = command & (COMMAND_START | COMMAND_EXEC) && !options->name;
+	if (stops && !is_at_name)
+		stray_command_warn(argv + optind, strcmp(argv[optind - 1], "--") == 0 ? NULL : last_repeatable,
+		                   &options->settings.warnings);
+	options->operands = argv + optind;
+	options->operand_count = argc - optind;
+	return 0;
+}
+
+/* `start` and `exec` take a name, and more options may follow it. */
+static int parse_after_name(struct options *options, const char *command_name, struct fault *fault)
+{
+	if (!options->operand_count)
+		return fault_set(fault, 0, usage_with_name(options->command), "no jail is named");
+	return parse_flags(options, command_name, options->operand_count, options->operands, fault);
+}
+
+int options_parse(struct options *options, enum command command, int argc, char **argv, struct fault *fault)
+{
+	options->command = command;
+	int result = parse_flags(options, argv[0], argc, argv, fault);
+	if (result == 0 && !options->help && command & (COMMAND_START | COMMAND_EXEC)) {
+		options->name = options->operands[0];
+		result = parse_after_name(options, argv[0], fault);
+	}
+	if (result < 0 || options->help || !(command & POLICY_COMMANDS) || command == COMMAND_AGENT)
+		return result;
+	const char *if_jailed = getenv("JAILD_IF_JAILED");
+	if (command == COMMAND_RUN && !options->if_jailed && if_jailed && if_jailed[0] &&
+	    take_if_jailed(options, if_jailed, fault) < 0)
+		return fault_locate(fault, "JAILD_IF_JAILED");
+	result = options_settle(options, fault);
+	settings_forget_files(&options->settings);
+	return result;
+}
+
+int options_settle(struct options *options, struct fault *fault)
+{
+	if (options->on_deny == ON_DENY_ASK && !options->name)
+		return fault_set(fault, 0, "adding --name NAME, and running jaild watch NAME in another terminal",
+		                 "--on-deny ask: nobody can watch a jail that has no name");
+	struct settings *settings = &options->settings;
+	bool has_upstream = options->upstream.at.port;
+	settings->policy.learning = options->learn;
+	settings->policy.jail_name = options->name;
+	settings->policy.denials_kill = options->on_deny == ON_DENY_KILL;
+	int result = variables_read_policy(settings, fault);
+	if (result == 0 && options->learn && settings->managed.is_set)
+		result = fault_set(
+		        fault, 0, "learning without that file",
+		        "--learn: it would let through what a file with allowManagedDomainsOnly does not list");
+	if (result == 0 && has_upstream)
+		settings->upstream.plain = settings->upstream.tunnels = options->upstream;
+	if (result == 0 && options->command != COMMAND_CHECK)
+		result = variables_read_proxy(settings, has_upstream, fault);
+	settings_seal(settings);
+	settings->policy.had_datagrams = policy_judge_datagrams(&settings->policy).allowed;
+	if (result == 0 && !policy_add_udp_ports(&settings->policy.allow, &(struct port_list){ 0 }))
+		result = fault_set(fault, 0, NULL, "the rules for UDP name more than %d ports", UDP_PORTS_MAX);
+	if (result == 0 && options->command != COMMAND_CHECK)
+		result = variables_read_publications(settings, fault);
+	if (result == 0 && options->files.confines)
+		result = file_options_apply(&options->files, settings, &options->user, options->quiet, fault);
+	return result;
+}

@@ -1,0 +1,72 @@
+/* The command line and the environment, read into one place. */
+#pragma once
+
+#include "jaild/cli/file_options.h"
+#include "jaild/user/lookup.h"
+#include "policy/settings.h"
+
+#include <sys/types.h>
+
+enum command {
+	COMMAND_RUN = 1 << 0,
+	COMMAND_PROBE = 1 << 1,
+	COMMAND_CHECK = 1 << 2,
+	COMMAND_START = 1 << 3,
+	COMMAND_EXEC = 1 << 4,
+	COMMAND_AGENT = 1 << 5,
+	COMMAND_SHOWS = 1 << 6, /* any that has only --json */
+	COMMAND_PLAIN = 1 << 7, /* any that has no options */
+};
+
+enum on_deny {
+	ON_DENY_REPORT,
+	ON_DENY_FAIL,
+	ON_DENY_KILL,
+	ON_DENY_ASK,
+	ON_DENY_MODES,
+};
+
+extern const char *const on_deny_modes[ON_DENY_MODES];
+
+enum if_jailed {
+	IF_JAILED_UNSET,
+	IF_JAILED_FAIL,
+	IF_JAILED_RUN,
+};
+
+enum {
+	KEEP_FDS_MAX = 256,
+	AGENT_CONFIGS_MAX = 64,
+};
+
+struct options {
+	enum command command;
+	struct settings settings;
+	struct file_options files;
+	char **operands;
+	int operand_count;
+	int (*in_place_of_command)(const struct file_copies *copies);
+	struct user user;
+	bool help, quiet, hide_host_ports, no_proxy_env, direct, json, reports_to_caller;
+	enum on_deny on_deny;
+	enum if_jailed if_jailed;
+	struct upstream_proxy upstream;
+	const char *log, *learn, *name;
+	const char *agent_configs[AGENT_CONFIGS_MAX]; /* `agent` loads these itself, with the files that it finds */
+	size_t agent_config_count;
+	int keep_fds[KEEP_FDS_MAX];
+	size_t keep_fd_count;
+	double wait_seconds;
+};
+
+/* argv[0] is the command's name. The options start zeroed. */
+int options_parse(struct options *options, enum command command, int argc, char **argv, struct fault *fault);
+
+/* Merges the variables, and makes the rules final. options_parse() does so for every command but `agent`. */
+int options_settle(struct options *options, struct fault *fault);
+
+/* Whether a denial turns the status into 123. */
+static inline bool options_fail_on_denial(const struct options *options)
+{
+	return options->on_deny == ON_DENY_FAIL || options->on_deny == ON_DENY_KILL;
+}

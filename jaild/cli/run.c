@@ -1,0 +1,56 @@
+/* jaild run: one command in a jail of its own. */
+#include "common/exit_status.h"
+#include "gate/presence.h"
+#include "gate/setup/program.h"
+#include "jaild/cli/commands.h"
+#include "jaild/control/address.h"
+#include "jaild/launcher.h"
+#include "jaild/report/closed_sockets.h"
+#include "jaild/report/say.h"
+#include "jaild/stand_in.h"
+
+/* What the options promise and the outer jail might not keep, or NULL. */
+static const char *find_restriction(const struct options *options)
+{
+	if (options->settings.policy.deny.count)
+		return (getenv("JAILD_DENY") ?: "")[0] ? "a deny rule, such as those of JAILD_DENY," : "a deny rule";
+	if (options->files.confines)
+		return "file rules";
+	if (options->user.is_set)
+		return "--user";
+	return options_fail_on_denial(options) ? "--on-deny fail or kill" : NULL;
+}
+
+static int run_in_outer_jail(const struct options *options)
+{
+	struct fault fault;
+	const char *restriction = find_restriction(options);
+	if (restriction) {
+		fault_set(&fault, 0, "running it outside the jail, or without that",
+		          "this is already a jail, and --if-jailed run cannot enforce %s in it", restriction);
+		return say_fault(&fault);
+	}
+	say("this is already a jail: %s runs under its rules, and this jaild's options have no effect",
+	    options->operands[0]);
+	int status = program_execute(options->operands, &fault);
+	say_fault(&fault);
+	return status;
+}
+
+int run_main(struct options *options)
+{
+	struct fault fault;
+	struct ending ending;
+	if (!options->operand_count)
+		return say_usage("no command to run", "jaild run --allow localhost:5432 -- COMMAND [ARG...]");
+	if (options->if_jailed == IF_JAILED_RUN && presence_is_jailed())
+		return run_in_outer_jail(options);
+	struct closed_sockets closed =
+	        closed_sockets_find(options->keep_fds, options->keep_fd_count, options->files.confines);
+	struct naming naming = { options->name ? address_claim(options->name, 0, &fault) : 0 };
+	if (naming.listener < 0 || launcher_run(options, options->name ? &naming : NULL, &ending, &fault) < 0)
+		return say_fault(&fault);
+	if (!options->quiet && !(ending.denied && options->on_deny == ON_DENY_KILL))
+		closed_sockets_mention(&closed, ending.status);
+	return ending.denied && options_fail_on_denial(options) ? STATUS_DENIED : stand_in_end(ending.status);
+}

@@ -1,0 +1,131 @@
+/* jaild status: a named jail's rules, denials and connections or, from inside any jail, its rules. */
+#include "common/fd.h"
+#include "gate/presence.h"
+#include "jaild/cli/commands.h"
+#include "jaild/control/client.h"
+#include "jaild/report/log.h"
+#include "jaild/report/say.h"
+#include "policy/explain.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *text_at(json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+static long number_at(json_t *object, const char *key)
+{
+	return (long)json_integer_value(json_object_get(object, key));
+}
+
+/* Spelled as flags are, without their dashes. */
+static void print_rules(json_t *status)
+{
+	static const struct {
+		const char *key, *flag;
+		bool is_for_files;
+	} lists[] = {
+		{ "allow", "allow" },
+		{ "deny", "deny" },
+		{ "deny_quietly", "deny-quietly" },
+		{ "publish", "publish" },
+		{ "allow_write", "allow-write", true },
+		{ "deny_write", "deny-write", true },
+		{ "deny_read", "deny-read", true },
+		{ "allow_read", "allow-read", true },
+	};
+	json_t *files = json_object_get(status, "files"), *rule;
+	size_t index;
+	puts("rules:");
+	if (json_is_true(json_object_get(status, "learning")))
+		puts("  not enforcing: whatever no deny rule stops is let through");
+	else if (!json_array_size(json_object_get(status, "allow")))
+		puts("  no destination is allowed");
+	for (size_t i = 0; i < COUNT(lists); i++)
+		json_array_foreach(json_object_get(lists[i].is_for_files ? files : status, lists[i].key), index, rule)
+			say_result("  %s %s", lists[i].flag, json_string_value(rule) ?: "");
+	if (json_is_true(json_object_get(status, "check_tls_name")))
+		puts("  check-tls-name");
+	if (!json_is_object(files))
+		puts("  files are not confined");
+}
+
+/* As a denial's line spells it. */
+static const char *destination_of(json_t *attempt, char out[RULE_TEXT_MAX])
+{
+	uint16_t port = (uint16_t)number_at(attempt, "port");
+	const char *route = text_at(attempt, "route");
+	struct event event = { .route = strcmp(route, "write") == 0 ? ROUTE_WRITE
+		                        : strcmp(route, "udp") == 0 ? ROUTE_UDP
+		                                                    : ROUTE_SOCKET,
+		               .subject = text_at(attempt, port ? "host" : "path"),
+		               .port = port };
+	return explain_subject(&event, out);
+}
+
+static void print_activity(json_t *status)
+{
+	char destination[RULE_TEXT_MAX];
+	json_t *denials = json_object_get(status, "denials"), *connections = json_object_get(status, "connections"),
+	       *item;
+	size_t index;
+	printf("recent denials:%s\n", json_array_size(denials) ? "" : " none");
+	json_array_foreach(denials, index, item)
+		say_result("  %.19sZ  %s%s%s (%ld time%s)", text_at(item, "time"), destination_of(item, destination),
+		           text_at(item, "program")[0] ? " to " : "", text_at(item, "program"),
+		           number_at(item, "count"), number_at(item, "count") == 1 ? "" : "s");
+	printf("open connections: %ld\n", number_at(status, "open_connections"));
+	json_array_foreach(connections, index, item) {
+		if (number_at(item, "pid"))
+			say_result("  %s from %s (pid %ld)", destination_of(item, destination),
+			           text_at(item, "program"), number_at(item, "pid"));
+		else
+			say_result("  %s", destination_of(item, destination));
+	}
+}
+
+static json_t *fetch_from_inside(const char *name, struct fault *fault)
+{
+	AUTO_CLOSE int fd = presence_open_status();
+	json_t *status = control_read_document(fd, fault);
+	if (!status || !name || strcmp(name, text_at(status, "name")) == 0)
+		return status;
+	json_decref(status);
+	fault_set(fault, 0, "jaild status, with no name", "from inside a jail, no other jail can be addressed");
+	return NULL;
+}
+
+static json_t *fetch_from_outside(const char *name, struct fault *fault)
+{
+	int control = control_connect(name, false, fault);
+	return control_fetch(&control, &(struct message){ MSG_STATUS }, fault);
+}
+
+int status_main(struct options *options)
+{
+	const char *name = options->operands[0];
+	bool is_inside = presence_is_jailed();
+	if (options->operand_count > 1)
+		return say_usage("status takes the name of one jail", "jaild status NAME");
+	if (!name && !is_inside)
+		return say_usage("this is not inside a jail, and no jail is named",
+		                 "jaild status NAME; jaild list has the names");
+	struct fault fault;
+	json_auto_t *status = (is_inside ? fetch_from_inside : fetch_from_outside)(name, &fault);
+	if (!status)
+		return say_fault(&fault);
+	if (options->json)
+		return log_print(status);
+	name = text_at(status, "name");
+	if (is_inside)
+		say_result("inside %s%s", name[0] ? "the jail " : "a jail that has no name", name);
+	else
+		say_result("jail %s, pid %ld, since %.19sZ, on-deny %s", name, number_at(status, "pid"),
+		           text_at(status, "started"), text_at(status, "on_deny"));
+	print_rules(status);
+	if (!is_inside)
+		print_activity(status);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,20 @@
+/*
+ * The launcher's side of a change to the rules. It checks the change against its own copy of the policy, makes it
+ * there, and sends it to the bridge. A change that fails the check alters neither.
+ */
+#pragma once
+
+#include "common/channel.h"
+#include "policy/change.h"
+#include "policy/settings.h"
+
+struct changes {
+	struct settings *settings;
+	struct channel *bridge;
+};
+
+int changes_commit(const struct changes *changes, struct policy_change *change, struct warnings *warnings,
+                   struct fault *fault);
+
+/* The bridge may not bind, so the launcher does. */
+int changes_publish(const struct changes *changes, const char *text, struct fault *fault);

@@ -1,0 +1,63 @@
+/*
+ * The launcher's end of the control socket.
+ *
+ * A client makes one request, or goes on to watch or to run a command. It is trusted as far as peer.h says, but may
+ * stall or send anything: that costs only its own connection.
+ *
+ * A reply that depends on the other processes waits for a MSG_SYNC, which goes through the bridge and the gate and
+ * comes back behind all that they had sent. So a change holds when `jaild allow` returns, and each denial of a command
+ * has had its line when `jaild exec` does.
+ */
+#pragma once
+
+#include "common/slots.h"
+#include "jaild/control/questions.h"
+#include "jaild/control/status.h"
+#include "jaild/control/unrelayed.h"
+#include "jaild/report/report.h"
+
+enum {
+	CONTROL_CLIENTS_MAX = 1024,
+	CONTROL_REQUEST_SECONDS = 10, /* for a client to send its request */
+};
+
+struct control_config {
+	struct options *options;
+	struct report *report;
+	struct channel *bridge;
+	const char *agent_facts;   /* JSON for the agent's shell prefix, or NULL */
+	void (*wake)(void *owner); /* the gate and the bridge, which the jail may have stopped */
+	void (*stop)(void *owner); /* the jail */
+	void *owner;
+};
+
+/* Starts zeroed. */
+struct control {
+	struct control_config config;
+	struct ev_loop *loop;
+	int listener;
+	ev_io arrivals;
+	ev_timer pause;
+	struct channel spawner;
+	struct slots numbers;
+	LIST_HEAD(, control_client) clients;
+	struct changes changes;
+	struct watchers watchers;
+	struct open_questions questions;
+	struct unrelayed unrelayed;
+	bool has_lost_track;
+	struct status status;
+};
+
+/* `spawner` is the launcher's end of its channel. Clients wait until control_start(). */
+void control_open(struct control *control, const struct control_config *config, int *listener, int *spawner);
+void control_start(struct control *control, struct ev_loop *loop);
+
+/* Learns of the newest commands, so that a denial finds its hearer. */
+void control_catch_up(struct control *control);
+
+/* Takes each message from the bridge that concerns a named jail: events and notices too. */
+void control_on_message(struct control *control, const struct message *message);
+
+/* Gives up the name, and then tells each client that the jail has ended. `fault` is NULL if it ended in order. */
+void control_close(struct control *control, const struct fault *fault);

@@ -1,0 +1,64 @@
+#include "jaild/detached.h"
+
+#include "common/exit_status.h"
+#include "common/fd.h"
+#include "common/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const struct message_rule from_launcher[] = {
+	{ MSG_READY, PHASE_SETUP },
+	{ MSG_FAULT, PHASE_SETUP },
+};
+
+static const struct protocol protocol = { from_launcher, COUNT(from_launcher) };
+
+static int launcher_main(struct options *options, struct naming naming, int *fd)
+{
+	struct channel starter;
+	struct ending ending;
+	struct fault fault;
+	setsid();
+	channel_open(&starter, fd, &protocol, NULL);
+	naming.starter = &starter;
+	if (launcher_run(options, &naming, &ending, &fault) == 0)
+		return ending.denied && options_fail_on_denial(options) ? STATUS_DENIED : EXIT_SUCCESS;
+	channel_send_fault(&starter, &fault);
+	return STATUS_FAILED;
+}
+
+int detached_start(struct detached *out, struct options *options, int *listener, const char *agent_facts,
+                   struct fault *fault)
+{
+	AUTO_CLOSE int claim = fd_move(listener), ours = -1, theirs = -1;
+	if (channel_pair(&ours, &theirs, fault) < 0)
+		return -EIO;
+	if ((out->launcher = fork()) < 0)
+		return fault_set(fault, errno, NULL, "cannot start the launcher");
+	if (out->launcher == 0) {
+		fd_close(&ours);
+		_exit(launcher_main(options, (struct naming){ claim, .agent_facts = agent_facts }, &theirs));
+	}
+	fd_close(&claim);
+	fd_close(&theirs);
+	channel_open(&out->channel, &ours, &protocol, NULL);
+	int result = channel_await(&out->channel, MSG_READY, NULL, fault);
+	if (result < 0) /* the name is free again when this returns */
+		waitpid(out->launcher, NULL, 0);
+	return result;
+}
+
+int detached_end(struct detached *jail, struct fault *fault)
+{
+	int status = 0;
+	shutdown(jail->channel.fd, SHUT_WR);
+	kill(jail->launcher, SIGCONT);
+	int result = channel_await(&jail->channel, MSG_READY, NULL, fault); /* only a fault can come */
+	waitpid(jail->launcher, &status, 0);
+	if (result != -EPIPE)
+		return -EIO;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : process_lost(fault, "launcher", status);
+}

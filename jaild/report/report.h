@@ -1,0 +1,41 @@
+/* What the launcher tells the user while a jail runs. None of it ever waits long for a stream. */
+#pragma once
+
+#include "jaild/ci/ledger.h"
+#include "jaild/cli/options.h"
+#include "jaild/report/denial_lines.h"
+#include "jaild/report/hearers.h"
+#include "jaild/report/learn.h"
+#include "jaild/report/line_writer.h"
+
+/* Each exec has caps and a count of its own, so that a noisy one neither silences another nor is counted to it. */
+struct audience {
+	LIST_ENTRY(audience) link;
+	pid_t exec; /* see hearers.h */
+	struct denial_lines denials;
+};
+
+struct report {
+	const struct options *options;
+	struct line_writer errors, log;
+	bool log_has_failed;
+	struct ledger_writer ledger; /* in place of the log's lines, if jaild-shell has started the jail */
+	bool learns;                 /* not under jaild-shell, whose audit writes no settings */
+	struct learn learn;
+	struct audience general; /* for NO_EXEC */
+	LIST_HEAD(, audience) audiences;
+	struct hearers hearers;
+	struct ev_loop *loop;
+	ev_timer untold;
+};
+
+int report_open(struct report *report, const struct options *options, struct fault *fault);
+void report_start(struct report *report, struct ev_loop *loop, pid_t gate, bool has_own_stderr);
+void report_event(struct report *report, const struct event *event);
+void report_lookup(struct report *report, const struct record_lookup *lookup);
+void report_notice(struct report *report, const char *text);
+void report_no_datagrams(struct report *report, const struct identity *refused);
+/* Counts at once the denials that a cap has kept quiet, and lets the lines arrive: an exec may be about to end. */
+void report_untold(struct report *report);
+/* `lost`: the events that never reached the launcher. */
+int report_close(struct report *report, size_t lost, bool command_ran, struct fault *fault);

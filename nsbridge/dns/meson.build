@@ -1,0 +1,7 @@
+sources += files(
+  'answers.c',
+  'dns_message.c',
+  'name_table.c',
+  'nameserver.c',
+  'resolver.c',
+)

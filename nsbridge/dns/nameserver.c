@@ -1,0 +1,365 @@
+#include "nsbridge/dns/nameserver.h"
+
+#include "common/fd.h"
+#include "nsbridge/dns/answers.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+	QUERY_MAX = 4096,
+	QUERIES_AT_A_TIME = 256,
+};
+
+struct nameserver_socket {
+	LIST_ENTRY(nameserver_socket) link;
+	ev_io readable;
+};
+
+/* A query, and where its answer goes: to a TCP client, or from a UDP socket to an address. */
+struct inquiry {
+	struct nameserver *nameserver;
+	struct dns_query query;
+	struct destination asked;
+	struct lookup_plan plan;
+	struct lookup *lookup;
+	struct client *client;
+	int udp;
+	union socket_address from;
+	socklen_t from_length;
+};
+
+struct dns_client {
+	struct client client;
+	struct inquiry inquiry;
+};
+
+static size_t room_for(const struct inquiry *inquiry)
+{
+	return inquiry->client ? NS_MAXMSG : inquiry->query.udp_room;
+}
+
+static void deliver(struct inquiry *inquiry, const uint8_t *reply, size_t length)
+{
+	struct client *client = inquiry->client;
+	inquiry->lookup = NULL;
+	if (client) {
+		buffered_put(&client->socket,
+		             (struct bytes){ (uint8_t[]){ (uint8_t)(length >> 8), (uint8_t)length }, 2 });
+		buffered_put(&client->socket, (struct bytes){ reply, length });
+		client_enter(client, CLIENT_READING);
+	} else {
+		sendto(inquiry->udp, reply, length, MSG_DONTWAIT, &inquiry->from.any, inquiry->from_length);
+		free(inquiry);
+	}
+}
+
+static void reply_with(struct inquiry *inquiry, ns_rcode code, const struct dns_answer *answer)
+{
+	uint8_t reply[NS_MAXMSG];
+	deliver(inquiry, reply, dns_reply(&inquiry->query, code, answer, reply, room_for(inquiry)));
+}
+
+static void reply_with_address(struct inquiry *inquiry, const struct address *address)
+{
+	reply_with(inquiry, ns_r_noerror, &(struct dns_answer){ { 1, { *address } }, .ttl = DNS_OWN_TTL });
+}
+
+/* Only in IPv4: with one in each family, a client would try both, and be denied twice. */
+static void reply_with_standin(struct inquiry *inquiry, struct known_name *entry)
+{
+	struct address standin;
+	if (entry && name_table_standin(inquiry->nameserver->names, entry, AF_INET, &standin))
+		reply_with_address(inquiry, &standin);
+	else
+		reply_with(inquiry, ns_r_servfail, NULL);
+}
+
+static int family_asked(const struct inquiry *inquiry)
+{
+	return inquiry->query.type == ns_t_aaaa ? AF_INET6 : AF_INET;
+}
+
+static void keep_family(struct known_name *entry, int family, const struct address_list *found)
+{
+	struct address_list *kept = family == AF_INET6 ? &entry->v6 : &entry->v4;
+	kept->count = 0;
+	for (size_t i = 0; i < found->count; i++)
+		if (address_family(&found->items[i]) == family)
+			address_list_add(kept, &found->items[i]);
+}
+
+static bool is_allowed_only_by_learning(const struct inquiry *inquiry)
+{
+	struct policy enforced = *inquiry->nameserver->policy;
+	enforced.learning = false;
+	return inquiry->nameserver->policy->learning && !policy_may_resolve(&enforced, inquiry->plan.name);
+}
+
+/* A connect to an alias of this machine is never judged by the name, so the lookup is all that --learn can see. */
+static void learn_alias(const struct inquiry *inquiry, const struct lookup_result *result)
+{
+	const struct nameserver *nameserver = inquiry->nameserver;
+	const char *name = inquiry->plan.name;
+	for (size_t i = 0; i < result->addresses.count; i++)
+		if (host_is_alias(nameserver->host, nameserver->policy, name, result->spelling,
+		                  &result->addresses.items[i]) &&
+		    is_allowed_only_by_learning(inquiry))
+			events_send_lookup(nameserver->events, &(struct record_lookup){ name, false, REASON_LEARNED });
+}
+
+static void on_found(void *owner, const struct lookup_result *result)
+{
+	struct inquiry *inquiry = owner;
+	struct nameserver *nameserver = inquiry->nameserver;
+	if (result->error && result->error != ENODATA) {
+		reply_with(inquiry, result->error == ENOENT ? ns_r_nxdomain : ns_r_servfail, NULL);
+		return;
+	}
+	learn_alias(inquiry, result);
+	struct known_name *entry = name_table_get(nameserver->names, inquiry->plan.name, result->spelling);
+	struct dns_answer answer = { .ttl = result->ttl };
+	if (entry)
+		keep_family(entry, family_asked(inquiry), &result->addresses);
+	if (entry && !result->error) {
+		free(entry->canonical);
+		entry->canonical = strdup(result->canonical);
+		answer.canonical = strcmp(result->canonical, inquiry->asked.host) != 0 ? result->canonical : NULL;
+	}
+	if (entry && answers_choose(nameserver->names, entry, family_asked(inquiry), nameserver->policy,
+	                            nameserver->host, nameserver->facts, &answer))
+		reply_with(inquiry, ns_r_noerror, &answer);
+	else
+		reply_with(inquiry, ns_r_servfail, NULL);
+}
+
+/* The upstream proxy may know names that this host does not. What is found here serves only to judge the name. */
+static void on_found_for_upstream(void *owner, const struct lookup_result *result)
+{
+	struct inquiry *inquiry = owner;
+	if (result->error && inquiry->plan.is_expansion) {
+		reply_with(inquiry, ns_r_nxdomain, NULL);
+		return;
+	}
+	const char *name = inquiry->plan.name;
+	const struct nameserver *nameserver = inquiry->nameserver;
+	if (!result->error &&
+	    host_is_only_alias(nameserver->host, nameserver->policy, name, result->spelling, &result->addresses)) {
+		on_found(inquiry, result);
+		return;
+	}
+	struct known_name *entry = name_table_get(nameserver->names, name, result->error ? name : result->spelling);
+	if (entry) {
+		keep_family(entry, AF_INET, &result->addresses);
+		keep_family(entry, AF_INET6, &result->addresses);
+	}
+	reply_with_standin(inquiry, entry);
+}
+
+/* Drivers find their servers by these, and fail with no word of the cause if there are none. */
+static bool is_worth_telling(uint16_t type)
+{
+	return type == ns_t_srv || type == ns_t_txt;
+}
+
+static void tell_of_records(const struct inquiry *inquiry, enum reason reason)
+{
+	const char *name = inquiry->asked.host;
+	bool is_srv = inquiry->query.type == ns_t_srv;
+	/* apt asks for these before each download, and does well without. */
+	struct bytes rest = bytes_of(name);
+	bool is_routine = bytes_drop_prefix(&rest, "_http._tcp.") || bytes_drop_prefix(&rest, "_https._tcp.");
+	if (is_worth_telling(inquiry->query.type) && (!is_routine || reason == REASON_LEARNED))
+		events_send_lookup(inquiry->nameserver->events, &(struct record_lookup){ name, is_srv, reason });
+}
+
+static void on_forwarded(void *owner, const struct lookup_result *result)
+{
+	struct inquiry *inquiry = owner;
+	if (!result->error && is_allowed_only_by_learning(inquiry))
+		tell_of_records(inquiry, REASON_LEARNED);
+	uint8_t reply[NS_MAXMSG];
+	deliver(inquiry, reply, dns_forward(&inquiry->query, result->reply, reply, room_for(inquiry)));
+}
+
+/* Records that drivers ask for, and that hold no address which a client would dial. */
+static bool is_forwarded(uint16_t type)
+{
+	static const uint16_t types[] = { ns_t_srv, ns_t_txt, ns_t_mx,    ns_t_cname, ns_t_ns,
+		                          ns_t_soa, ns_t_ptr, ns_t_naptr, ns_t_sshfp, ns_t_caa };
+	for (size_t i = 0; i < COUNT(types); i++)
+		if (types[i] == type)
+			return true;
+	return false;
+}
+
+static void look_up(struct inquiry *inquiry)
+{
+	struct nameserver *nameserver = inquiry->nameserver;
+	const char *asked = inquiry->asked.host, *name = inquiry->plan.name;
+	struct lookup_result listed = { .spelling = asked, .canonical = asked, .ttl = DNS_OWN_TTL };
+	bool via_upstream = upstream_for(nameserver->facts->upstream, &inquiry->asked, false);
+	lookup_done *done = via_upstream ? on_found_for_upstream : on_found;
+	if (is_forwarded(inquiry->query.type)) {
+		inquiry->lookup = resolver_ask(nameserver->resolver, asked, inquiry->query.type, on_forwarded, inquiry);
+	} else if (hosts_find(nameserver->facts->hosts, asked, &listed.addresses)) {
+		done(inquiry, &listed);
+		return;
+	} else if (via_upstream) {
+		inquiry->lookup = resolver_find(nameserver->resolver, name, LOOKUP_OPTIONAL, done, inquiry);
+	} else if (!strchr(asked, '.') && nameserver->facts->search_list->search_count) {
+		/* The client's last try. Only both families together show that a domain lacks the name. */
+		inquiry->lookup = resolver_find(nameserver->resolver, name, LOOKUP_ALLOWED, done, inquiry);
+	} else {
+		inquiry->lookup =
+		        resolver_find_family(nameserver->resolver, name, family_asked(inquiry), done, inquiry);
+	}
+	if (!inquiry->lookup)
+		reply_with(inquiry, ns_r_servfail, NULL);
+	else if (inquiry->client)
+		client_enter(inquiry->client, CLIENT_WAITING);
+}
+
+/* Asking outside would carry whatever the jail spells as an address to a nameserver. */
+static void reply_from_memory(struct inquiry *inquiry)
+{
+	struct nameserver *nameserver = inquiry->nameserver;
+	struct address address;
+	const char *name = NULL;
+	if (dns_reverse_address(inquiry->asked.host, &address)) {
+		const struct known_name *entry = name_table_find(nameserver->names, &address);
+		if (entry)
+			name = entry->canonical ?: entry->name;
+		else if (place_of(&address, &nameserver->host->name_addresses) == PLACE_JAIL &&
+		         nameserver->host->name[0])
+			name = nameserver->host->name;
+	}
+	reply_with(inquiry, name ? ns_r_noerror : ns_r_nxdomain,
+	           &(struct dns_answer){ .pointer = name, .ttl = DNS_OWN_TTL });
+}
+
+/* A client that gets no records tries the name again in each domain of the search list. */
+static bool repeats_unlisted_name(const struct nameserver *nameserver, const char *asked)
+{
+	const struct resolver_config *config = nameserver->facts->search_list;
+	char typed[HOST_NAME_SIZE];
+	for (size_t i = 0; i < config->search_count; i++)
+		if (search_list_strip(config, i, asked, typed) && name_table_has(nameserver->names, typed, ""))
+			return true;
+	return false;
+}
+
+static void tell_of_refusal(const struct inquiry *inquiry)
+{
+	struct nameserver *nameserver = inquiry->nameserver;
+	const char *asked = inquiry->asked.host;
+	if (repeats_unlisted_name(nameserver, asked))
+		return;
+	name_table_get(nameserver->names, asked, "");
+	if (policy_denies_name_quietly(nameserver->policy, asked) ||
+	    policy_denies_name_quietly(nameserver->policy, inquiry->plan.name))
+		return;
+	bool is_denied = policy_denies_name(nameserver->policy, asked) ||
+	                 policy_denies_name(nameserver->policy, inquiry->plan.name);
+	tell_of_records(inquiry, is_denied ? REASON_RULE : REASON_NO_RULE);
+}
+
+static void reply_for_unlisted(struct inquiry *inquiry)
+{
+	struct nameserver *nameserver = inquiry->nameserver;
+	if (is_worth_telling(inquiry->query.type))
+		tell_of_refusal(inquiry);
+	if (inquiry->query.type == ns_t_ptr)
+		reply_with(inquiry, ns_r_nxdomain, NULL);
+	else
+		reply_with_standin(inquiry, name_table_get(nameserver->names, inquiry->plan.name, ""));
+}
+
+static void consider(struct inquiry *inquiry)
+{
+	struct nameserver *nameserver = inquiry->nameserver;
+	const struct dns_query *query = &inquiry->query;
+	struct destination *asked = &inquiry->asked;
+	if (query->refusal) {
+		reply_with(inquiry, query->refusal, NULL);
+	} else if (!destination_of_host(bytes_of(query->name), 0, asked) || asked->kind == HOST_ADDRESS) {
+		reply_with(inquiry, ns_r_nxdomain, NULL);
+	} else if (asked->kind == HOST_LOCALHOST) {
+		reply_with_address(inquiry, query->type == ns_t_aaaa ? &LOOPBACK_V6 : &LOOPBACK_V4);
+	} else if (query->type == ns_t_ptr && dns_is_reverse_name(asked->host)) {
+		reply_from_memory(inquiry);
+	} else {
+		inquiry->plan = search_list_decide(nameserver->policy, nameserver->facts->search_list, asked->host);
+		if (host_name_means_jail(nameserver->host, nameserver->policy, inquiry->plan.name))
+			reply_with_address(inquiry, &JAIL_OWN_V4);
+		else if (inquiry->plan.action == PLAN_LOOK_UP)
+			look_up(inquiry);
+		else if (inquiry->plan.action == PLAN_MISSING)
+			reply_with(inquiry, ns_r_nxdomain, NULL);
+		else
+			reply_for_unlisted(inquiry);
+	}
+}
+
+/* Returns false if there was none. */
+static bool take_datagram(struct nameserver *nameserver, int udp)
+{
+	uint8_t buffer[QUERY_MAX];
+	struct inquiry new = { .nameserver = nameserver, .udp = udp, .from_length = sizeof(new.from) };
+	ssize_t length = recvfrom(udp, buffer, sizeof(buffer), MSG_DONTWAIT, &new.from.any, &new.from_length);
+	bool deserves_reply = length >= 0 && dns_parse((struct bytes){ buffer, (size_t)length }, &new.query);
+	struct inquiry *inquiry = deserves_reply ? malloc(sizeof(new)) : NULL;
+	if (inquiry) {
+		*inquiry = new;
+		consider(inquiry);
+	}
+	return length >= 0;
+}
+
+static void on_datagrams(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	for (int taken = 0; taken < QUERIES_AT_A_TIME && take_datagram(watcher->data, watcher->fd); taken++)
+		continue;
+}
+
+void nameserver_add_socket(struct nameserver *nameserver, int *fd)
+{
+	struct nameserver_socket *socket =
+	        *fd >= 0 && nameserver->socket_count < JAIL_NAMESERVERS_MAX ? malloc(sizeof(*socket)) : NULL;
+	if (!socket)
+		return;
+	nameserver->socket_count++;
+	LIST_INSERT_HEAD(&nameserver->sockets, socket, link);
+	fd_set_option(*fd, SOL_SOCKET, SO_RCVBUF, DNS_BURST_BYTES);
+	ev_io_init(&socket->readable, on_datagrams, fd_move(fd), EV_READ);
+	socket->readable.data = nameserver;
+	ev_io_start(nameserver->loop, &socket->readable);
+}
+
+static enum parse parse_framed(struct bytes *in, void *out)
+{
+	struct bytes rest = *in, message;
+	uint16_t length;
+	if (!bytes_be16(&rest, &length) || !bytes_take(&rest, length, &message))
+		return PARSE_NEED_MORE;
+	*in = rest;
+	return dns_parse(message, out) ? PARSE_DONE : PARSE_INVALID;
+}
+
+static void on_read(struct client *client)
+{
+	struct inquiry *inquiry = &((struct dns_client *)client)->inquiry;
+	*inquiry = (struct inquiry){ .nameserver = client->context, .client = client };
+	int result = buffered_gather(&client->socket, QUERY_MAX, parse_framed, &inquiry->query);
+	if (result == 0)
+		consider(inquiry);
+	else if (result != -EAGAIN)
+		client_free(client, false);
+}
+
+static void release(struct client *client)
+{
+	lookup_cancel(((struct dns_client *)client)->inquiry.lookup);
+}
+
+const struct service nameserver_over_tcp = { .size = sizeof(struct dns_client), .read = on_read, .release = release };

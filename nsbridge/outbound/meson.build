@@ -1,0 +1,5 @@
+sources += files(
+  'attempt.c',
+  'dial.c',
+  'upstream_tunnel.c',
+)

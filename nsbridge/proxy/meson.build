@@ -1,0 +1,13 @@
+sources += files(
+  'departure.c',
+  'http_body.c',
+  'http_forward.c',
+  'http_head.c',
+  'http_proxy.c',
+  'http_pump.c',
+  'http_refusal.c',
+  'http_rewrite.c',
+  'idle_origins.c',
+  'socks_message.c',
+  'socks_proxy.c',
+)

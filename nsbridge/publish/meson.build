@@ -1,0 +1,6 @@
+sources += files(
+  'host_ports.c',
+  'publisher.c',
+  'servers.c',
+  'visitor.c',
+)

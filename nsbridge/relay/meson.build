@@ -1,0 +1,4 @@
+sources += files(
+  'flow.c',
+  'relay.c',
+)

@@ -1,0 +1,37 @@
+/*
+ * Joins two TCP sockets so that each peer sees what the other did: its bytes, its half-close and its reset.
+ *
+ * Each direction is a flow, and ends on its own. A side is "gone" when it has reset. The side inside the jail is also
+ * gone when the command has ended, or has closed the socket. The other side is then still owed the last bytes, and is
+ * closed, or reset in its turn, only once it has taken them. Until then both sockets are set to reset when closed, so
+ * that a stream which the bridge's death cuts short does not look whole.
+ *
+ * Sockets are read in the order in which they became readable. A program that writes to a server on one connection, and
+ * then asks for the result on another, depends on that.
+ */
+#pragma once
+
+#include "nsbridge/connections.h"
+#include "nsbridge/permits.h"
+#include "nsbridge/relay/flow.h"
+
+struct attempt;
+struct nl_sock;
+
+struct relays {
+	struct ev_loop *loop;
+	struct connections *connections;
+	struct nl_sock *host_diag;
+
+	struct pipe_pool pipes;
+	TAILQ_HEAD(, relay_side) readable;
+	ev_prepare read_all;
+};
+
+void relays_init(struct relays *relays, struct ev_loop *loop, struct connections *connections,
+                 struct nl_sock *host_diag);
+
+/* Takes both sockets, which are non-blocking, and the permit, which may be NULL. The relay frees itself. */
+void relay_start(struct relays *relays, int *inner, int *outer, struct permit **permit);
+/* The same with the far end and the permit of an attempt, and with a name check if one applies to it. */
+void relay_start_outbound(struct relays *relays, int *inner, struct attempt *attempt);

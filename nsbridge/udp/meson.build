@@ -1,0 +1,4 @@
+sources += files(
+  'datagram.c',
+  'flows.c',
+)

@@ -1,0 +1,132 @@
+#include "policy/explain.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *rule_for(const struct event *event, const char *host, char out[RULE_TEXT_MAX])
+{
+	rule_for_host(host, event->port, stpcpy(out, event->route == ROUTE_UDP ? "udp:" : ""));
+	return out;
+}
+
+const char *explain_subject(const struct event *event, char out[RULE_TEXT_MAX])
+{
+	if (event->port)
+		return rule_for(event, event->subject, out);
+	if (event->route == ROUTE_WRITE)
+		snprintf(out, RULE_TEXT_MAX, "writing %s", event->subject);
+	else
+		snprintf(out, RULE_TEXT_MAX, "%s%s", event->subject[0] ? "unix:" : "unixgram:*", event->subject);
+	return out;
+}
+
+void explain_put_advice(char *out, size_t size, const char *start, const char *word)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:/@+=%,[]";
+	bool quoted = word[strspn(word, plain)] != '\0';
+	size_t used = (size_t)snprintf(out, size, "%s %s", start, quoted ? "'" : "");
+	for (; *word && used + sizeof("'\\'''") < size; word++)
+		used += (size_t)snprintf(out + used, size - used, *word == '\'' ? "'\\%c'" : "%c", *word);
+	snprintf(out + used, size - used, "%s", quoted ? "'" : "");
+}
+
+static const char *explain_write(const struct event *event, const struct policy *policy, char out[ADVICE_MAX])
+{
+	int used = 0;
+	if (event->reason == REASON_RULE)
+		used = snprintf(out, ADVICE_MAX, "the deny rule %s covers it", event->rule);
+	else if (event->reason == REASON_HIDDEN)
+		used = snprintf(out, ADVICE_MAX, "the rule deny-read %s hides it", event->rule);
+	else if (event->reason == REASON_HOLDS_DENIED)
+		used = snprintf(out, ADVICE_MAX, "that would also change %s, which may not be written", event->rule);
+	else if (event->reason == REASON_APPEARED)
+		used = snprintf(out, ADVICE_MAX, "if you did not make it, look at it before anything uses it");
+	else if (event->reason == REASON_PROTECTED)
+		used = snprintf(out, ADVICE_MAX, "it is protected, as it decides what runs outside the jail%s",
+		                event->to_allow[0] ? "; " : "");
+	else if (!event->to_allow[0])
+		used = snprintf(out, ADVICE_MAX, "no rule allows it");
+	if (event->to_allow[0])
+		explain_put_advice(out + used, ADVICE_MAX - (size_t)used,
+		                   policy->jail_name ? "to allow it, start the jail anew with --allow-write"
+		                                     : "to allow it: --allow-write",
+		                   event->to_allow);
+	return out;
+}
+
+static void put_allow(char *out, size_t size, const char *rule, bool is_host, const struct policy *policy)
+{
+	char start[256] = "to allow it: --allow";
+	if (policy->jail_name && !policy->denials_kill && strcmp(rule, "unixgram:*") != 0)
+		snprintf(start, sizeof(start), "to allow it from outside the jail: jaild allow %s", policy->jail_name);
+	if (policy->is_managed && is_host)
+		snprintf(out, size,
+		         "to allow it: add %s to allowedDomains in each file that sets allowManagedDomainsOnly", rule);
+	else
+		explain_put_advice(out, size, start, rule);
+}
+
+const char *explain_how_to_allow(const char *rule, const struct policy *policy, char out[ADVICE_MAX])
+{
+	put_allow(out, ADVICE_MAX, rule, true, policy);
+	return out;
+}
+
+static const char *why_nameless(enum reason reason)
+{
+	if (reason == REASON_NO_TLS_NAME)
+		return "its TLS hello names no host";
+	if (reason == REASON_PLAIN_HTTP2)
+		return "it speaks HTTP/2 without TLS, in which jaild reads no host";
+	return "its TLS hello or HTTP request is malformed, ambiguous, too large or too slow";
+}
+
+const char *explain_denial(const struct event *event, const struct policy *policy, char out[ADVICE_MAX])
+{
+	if (event->route == ROUTE_WRITE)
+		return explain_write(event, policy, out);
+	char address[ADDRESS_TEXT_MAX], buffer[RULE_TEXT_MAX];
+	const char *rule = explain_subject(event, buffer);
+	address_format(&event->culprit, address);
+	int used = 0;
+	switch (event->reason) {
+	case REASON_RULE:
+		snprintf(out, ADVICE_MAX, "the deny rule %s covers it", event->rule);
+		return out;
+	case REASON_ADDRESS_DENIED:
+		snprintf(out, ADVICE_MAX, "it resolves to %s, which the deny rule %s covers", address, event->rule);
+		return out;
+	case REASON_ADDRESS_CLASS:
+		used = snprintf(out, ADVICE_MAX, "it resolves to %s, which needs a rule of its own; ", address);
+		struct destination by_number =
+		        destination_of_endpoint(&(struct endpoint){ event->culprit, event->port });
+		rule = rule_for(event, by_number.host, buffer);
+		break;
+	case REASON_PRIVATE:
+		used = snprintf(out, ADVICE_MAX, "it resolves to %s, which is private and so not under *; ", address);
+		break;
+	case REASON_FOREIGN_PATH:
+		used = snprintf(out, ADVICE_MAX, "it is a socket of the host's, mounted or moved to that path; ");
+		rule = "unix:*";
+		break;
+	case REASON_OTHER_NAME:
+		used = snprintf(out, ADVICE_MAX, "it is the TLS name or Host on a connection to another host; ");
+		break;
+	case REASON_NO_TLS_NAME:
+	case REASON_PLAIN_HTTP2:
+	case REASON_UNREADABLE_NAME:
+		if (address_is_unspecified(&event->culprit)) {
+			snprintf(out, ADVICE_MAX,
+			         "%s; to allow it, start the jail without --check-tls-name or requireHostMatch",
+			         why_nameless(event->reason));
+			return out;
+		}
+		used = snprintf(out, ADVICE_MAX, "%s, so --check-tls-name needs a rule for the address; ",
+		                why_nameless(event->reason));
+		break;
+	default:
+		break;
+	}
+	put_allow(out + used, ADVICE_MAX - (size_t)used, rule, event->port, policy);
+	return out;
+}

@@ -1,0 +1,196 @@
+#include "policy/files/plan.h"
+
+#include "common/path.h"
+
+#include <errno.h>
+#include <string.h>
+
+void file_plan_add(struct file_plan *plan, const struct file_node *node)
+{
+	if (plan->added == FILE_NODES_MAX)
+		plan->error = E2BIG;
+	if (plan->error)
+		return;
+	if (plan->added == plan->room) {
+		struct file_node *grown = reallocarray(plan->nodes, 2 * plan->room + 64, sizeof(*grown));
+		plan->nodes = grown ?: plan->nodes;
+		plan->room = grown ? 2 * plan->room + 64 : plan->room;
+	}
+	char *path = plan->added < plan->room ? strdup(node->path) : NULL;
+	if (!path) {
+		plan->error = ENOMEM;
+		return;
+	}
+	plan->nodes[plan->added] = *node;
+	plan->nodes[plan->added++].path = path;
+}
+
+void file_plan_add_pattern(struct file_plan *plan, const char *folder, const struct file_rule *rule)
+{
+	struct file_pattern *pattern = malloc(sizeof(*pattern) + strlen(folder) + 1);
+	if (!pattern) {
+		plan->error = ENOMEM;
+		return;
+	}
+	pattern->rule = rule;
+	memcpy(pattern->folder, folder, strlen(folder) + 1);
+	SLIST_INSERT_HEAD(&plan->patterns, pattern, link);
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+	const char *path = ((const struct file_node *)a)->path;
+	return path_compare(path, strlen(path), ((const struct file_node *)b)->path);
+}
+
+static void merge(struct file_node *kept, struct file_node *twin)
+{
+	kept->marks |= twin->marks;
+	for (size_t list = 0; list < FILE_LISTS; list++)
+		if (!kept->rules[list] || (twin->rules[list] && twin->rules[list]->origin < kept->rules[list]->origin))
+			kept->rules[list] = twin->rules[list];
+	free(twin->path);
+}
+
+void file_plan_seal(struct file_plan *plan)
+{
+	if (plan->added == plan->count)
+		return;
+	qsort(plan->nodes, plan->added, sizeof(plan->nodes[0]), compare_nodes);
+	plan->count = 0;
+	for (size_t i = 0; i < plan->added; i++) {
+		if (plan->count && strcmp(plan->nodes[plan->count - 1].path, plan->nodes[i].path) == 0)
+			merge(&plan->nodes[plan->count - 1], &plan->nodes[i]);
+		else
+			plan->nodes[plan->count++] = plan->nodes[i];
+	}
+	plan->added = plan->count;
+}
+
+void file_plan_free(struct file_plan *plan)
+{
+	for (size_t i = 0; i < plan->added; i++)
+		free(plan->nodes[i].path);
+	free(plan->nodes);
+	for (struct file_pattern *pattern; (pattern = SLIST_FIRST(&plan->patterns));) {
+		SLIST_REMOVE_HEAD(&plan->patterns, link);
+		free(pattern);
+	}
+	*plan = (struct file_plan){ 0 };
+}
+
+/* The number of nodes that come no later than the first `length` bytes of the path. */
+static size_t count_up_to(const struct file_plan *plan, const char *path, size_t length)
+{
+	size_t low = 0, high = plan->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (path_compare(path, length, plan->nodes[middle].path) < 0)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+static const struct file_node *find(const struct file_plan *plan, const char *path, size_t length)
+{
+	size_t count = count_up_to(plan, path, length);
+	return count && path_compare(path, length, plan->nodes[count - 1].path) == 0 ? &plan->nodes[count - 1] : NULL;
+}
+
+const struct file_node *file_plan_find(const struct file_plan *plan, const char *path)
+{
+	return find(plan, path, strlen(path));
+}
+
+const struct file_node *file_plan_next_below(const struct file_plan *plan, const char *folder,
+                                             const struct file_node *previous)
+{
+	size_t index = previous ? (size_t)(previous - plan->nodes) + 1 : count_up_to(plan, folder, strlen(folder));
+	return index < plan->count && path_is_within(plan->nodes[index].path, folder) ? &plan->nodes[index] : NULL;
+}
+
+/* The last node of each kind that still counts. */
+struct way {
+	const struct file_node *writable, *denied, *hidden, *protected, *system;
+	const struct file_rule *read_rule;
+};
+
+/* At one node, the order of these steps settles the ties. */
+static void pass_node(struct way *way, const struct file_node *node)
+{
+	if (node->rules[ALLOW_WRITE]) {
+		way->writable = node;
+		way->read_rule = way->hidden ? node->rules[ALLOW_WRITE] : way->read_rule;
+		way->hidden = NULL;
+	}
+	if (node->rules[DENY_READ]) {
+		way->hidden = node;
+		way->read_rule = node->rules[DENY_READ];
+	}
+	if (node->rules[ALLOW_READ]) {
+		way->hidden = NULL;
+		way->read_rule = node->rules[ALLOW_READ];
+	}
+	if (node->marks & MARK_SYSTEM) {
+		way->system = node;
+		way->denied = way->protected = NULL;
+	}
+	if (node->rules[DENY_WRITE])
+		way->denied = node;
+	if (node->marks & MARK_PROTECTED)
+		way->protected = node;
+	if (node->marks & MARK_LIFTED)
+		way->protected = NULL;
+}
+
+static const struct file_rule *denying_pattern(const struct file_plan *plan, const struct way *way, const char *path)
+{
+	const struct file_pattern *pattern;
+	SLIST_FOREACH(pattern, &plan->patterns, link)
+		if ((!way->system || path_is_within(pattern->folder, way->system->path)) &&
+		    path_is_within(path, pattern->folder) &&
+		    glob_covers(pattern->rule->glob, path_below(path, pattern->folder)))
+			return pattern->rule;
+	return NULL;
+}
+
+struct file_verdict file_plan_judge(const struct file_plan *plan, const char *path)
+{
+	struct way way = { 0 };
+	for (size_t length = 1;; length += 1 + strcspn(path + length + 1, "/")) {
+		const struct file_node *node = find(plan, path, length);
+		if (node)
+			pass_node(&way, node);
+		if (!path[length])
+			break;
+	}
+	const struct file_rule *read = way.read_rule;
+	if (way.hidden)
+		return (struct file_verdict){ ACCESS_HIDDEN, REASON_HIDDEN, read, read, way.hidden };
+	const struct file_rule *denial = way.denied ? way.denied->rules[DENY_WRITE] : denying_pattern(plan, &way, path);
+	if (denial)
+		return (struct file_verdict){ ACCESS_READ_ONLY, REASON_RULE, denial, read, way.denied };
+	if (way.protected)
+		return (struct file_verdict){ ACCESS_READ_ONLY, REASON_PROTECTED, NULL, read, way.protected };
+	if (way.writable)
+		return (struct file_verdict){ ACCESS_WRITABLE, REASON_RULE, way.writable->rules[ALLOW_WRITE], read,
+			                      way.writable };
+	if (plan->learning)
+		return (struct file_verdict){ ACCESS_WRITABLE, REASON_LEARNED, NULL, read };
+	return (struct file_verdict){ ACCESS_READ_ONLY, REASON_NO_RULE, NULL, read };
+}
+
+const char *file_verdict_rule_text(const struct file_verdict *verdict)
+{
+	return verdict->reason == REASON_HOLDS_DENIED ? verdict->node->path : verdict->rule ? verdict->rule->text : "";
+}
+
+bool file_plan_guards(const struct file_plan *plan, const struct file_node *node)
+{
+	if (node->marks & MARK_DENIED_LINK)
+		return true;
+	bool denies = node->rules[DENY_WRITE] || node->rules[DENY_READ] || node->marks & MARK_PROTECTED;
+	return denies && file_plan_judge(plan, node->path).access != ACCESS_WRITABLE;
+}

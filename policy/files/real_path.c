@@ -1,0 +1,83 @@
+#include "policy/files/real_path.h"
+
+#include "common/path.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	LINKS_MAX = 40, /* as in the kernel */
+};
+
+struct search {
+	const struct link_visitor *links;
+	unsigned link_count;
+	char rest[2 * PATH_MAX]; /* what remains to be walked */
+	struct real_path *found;
+};
+
+static int follow(struct search *search, const char *link)
+{
+	char text[PATH_MAX];
+	ssize_t length = readlink(link, text, sizeof(text) - 1);
+	if (length < 0)
+		return errno;
+	if (search->links)
+		search->links->visit(search->links->owner, link);
+	size_t rest = strlen(search->rest);
+	if (++search->link_count > LINKS_MAX || (size_t)length + rest >= sizeof(search->rest))
+		return ELOOP;
+	memmove(search->rest + length, search->rest, rest + 1);
+	memcpy(search->rest, text, (size_t)length);
+	if (text[0] == '/')
+		search->found->text[1] = '\0';
+	return 0;
+}
+
+static int step(struct search *search, const char *name)
+{
+	struct real_path *found = search->found;
+	char next[PATH_MAX];
+	struct stat status = { 0 };
+	if (found->type && !S_ISDIR(found->type))
+		return ENOTDIR;
+	if (strcmp(name, ".") == 0)
+		return 0;
+	bool goes_up = strcmp(name, "..") == 0;
+	if (goes_up)
+		path_parent(found->text, next);
+	else if (!path_join(found->text, name, next))
+		return ENAMETOOLONG;
+	if ((found->type || goes_up) && lstat(next, &status) < 0 && errno != ENOENT)
+		return errno;
+	if (S_ISLNK(status.st_mode))
+		return follow(search, next);
+	memcpy(found->text, next, strlen(next) + 1);
+	found->type = status.st_mode & S_IFMT;
+	return 0;
+}
+
+void real_path_find(const char *folder, const char *path, const struct link_visitor *links, struct real_path *out)
+{
+	struct search search;
+	search.links = links;
+	search.link_count = 0;
+	search.found = out;
+	snprintf(search.rest, sizeof(search.rest), "%s", path);
+	snprintf(out->text, sizeof(out->text), "%s", path[0] == '/' ? "/" : folder);
+	out->type = S_IFDIR;
+	out->obstacle = 0;
+	while (!out->obstacle) {
+		char name[sizeof(search.rest)];
+		const char *start = search.rest + strspn(search.rest, "/");
+		size_t length = strcspn(start, "/");
+		if (!length)
+			return;
+		*(char *)mempcpy(name, start, length) = '\0';
+		memmove(search.rest, start + length, strlen(start + length) + 1);
+		out->obstacle = step(&search, name);
+	}
+}

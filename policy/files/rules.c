@@ -1,0 +1,150 @@
+#include "policy/files/rules.h"
+
+#include "common/path.h"
+#include "policy/lookalike.h"
+
+#include <errno.h>
+#include <string.h>
+
+const char *const file_list_flags[FILE_LISTS] = { "allow-write", "deny-write", "deny-read", "allow-read" };
+const char *const file_list_keys[FILE_LISTS] = { "allowWrite", "denyWrite", "denyRead", "allowRead" };
+
+void file_rules_init(struct file_rules *rules, const struct file_places *places, struct warnings *warnings)
+{
+	rules->places = *places;
+	rules->warnings = warnings;
+	STAILQ_INIT(&rules->all);
+}
+
+void file_rules_free(struct file_rules *rules)
+{
+	for (struct file_rule *rule; (rule = STAILQ_FIRST(&rules->all));) {
+		STAILQ_REMOVE_HEAD(&rules->all, link);
+		free(rule->glob);
+		free(rule);
+	}
+	while (rules->hidden_variable_count)
+		free(rules->hidden_variables[--rules->hidden_variable_count]);
+}
+
+static struct file_rule *append(struct file_rules *rules, enum file_list list, enum file_origin origin,
+                                const char *text)
+{
+	struct file_rule *rule = malloc(sizeof(*rule) + strlen(text) + 1);
+	if (!rule)
+		return NULL;
+	*rule = (struct file_rule){ .list = list, .origin = origin, .file = rules->file };
+	memcpy(rule->text, text, strlen(text) + 1);
+	STAILQ_INSERT_TAIL(&rules->all, rule, link);
+	rules->count++;
+	return rule;
+}
+
+const struct file_rule *file_rules_add_own(struct file_rules *rules, enum file_list list, enum file_origin origin,
+                                           const char *path)
+{
+	return append(rules, list, origin, path);
+}
+
+/* Returns the folder that the text starts from, and leaves the rest in *text. NULL on failure. */
+static const char *take_start(const struct file_rules *rules, struct file_spelling spelling, const char **text,
+                              struct fault *fault)
+{
+	const char *given = *text;
+	if (given[0] == '~' && (!given[1] || given[1] == '/')) {
+		*text += 1;
+		if (!rules->places.home)
+			fault_set(fault, 0, "an absolute path, or setting HOME", "'%s' needs a home folder", given);
+		return rules->places.home;
+	}
+	if (!given[0])
+		fault_set(fault, 0, "a path, such as ~/.ssh or ./build", "the path is empty");
+	else if (!spelling.is_literal && (given[0] == '~' || given[0] == '$'))
+		fault_set(fault, 0, "~/ for your home folder, an absolute path, or ./ before a file of that name",
+		          "'%s' starts with a variable or another user's home, and jaild expands neither", given);
+	else
+		return given[0] == '/' ? "/" : spelling.base;
+	return NULL;
+}
+
+/* A path may hold any character, so a slip in one is no error. But the rule would then cover nothing. */
+static void warn_of_oddities(struct file_rules *rules, const char *text)
+{
+	static const struct {
+		const char *text, *name;
+	} slips[] = {
+		{ "\\", "a backslash" }, { "/$", "a $" },      { ",~/", "a comma" },
+		{ ",/", "a comma" },     { ",./", "a comma" }, { ", ", "a comma" },
+		{ ":~/", "a colon" },    { ":/", "a colon" },  { " ~/", "a space before ~" },
+	};
+	const char *oddity = lookalike_in(bytes_of(text)), *brace = strchr(text, '{');
+	if (!oddity && brace && strchr(brace, ','))
+		oddity = "a list in braces";
+	if (!oddity && strchr("!'\"`", text[0]))
+		oddity = text[0] == '!' ? "a !" : "a quote";
+	if (!oddity && strpbrk(text, "\b\t\n\f\r\x1b"))
+		oddity = "a control character";
+	for (size_t i = 0; !oddity && i < COUNT(slips); i++)
+		if (strstr(text, slips[i].text))
+			oddity = slips[i].name;
+	if (oddity)
+		warnings_add(rules->warnings, "the path %s holds %s, which is taken as part of a file's name", text,
+		             oddity);
+}
+
+/* Adds the parts of `text` to `path`. *fixed becomes the length before the first that has a wildcard, or stays 0. */
+static bool add_parts(char path[PATH_MAX], const char *text, bool is_literal, size_t *fixed)
+{
+	struct bytes rest = bytes_of(text);
+	char name[PATH_MAX];
+	for (struct bytes part; bytes_word(&rest, "/", &part);) {
+		if (!bytes_copy(part, name, sizeof(name)))
+			return false;
+		/* A rule covers all that lies below its path, so a final ** adds nothing. */
+		if (!is_literal && bytes_is(part, "**") && !rest.at[strspn((const char *)rest.at, "/")])
+			return true;
+		if (!is_literal && !*fixed && glob_has_wildcard(name))
+			*fixed = strlen(path);
+		if (!bytes_is(part, ".") && !path_join(path, name, path))
+			return false;
+	}
+	return true;
+}
+
+int file_rules_add(struct file_rules *rules, struct file_spelling spelling, const char *text, struct fault *fault)
+{
+	if (rules->count >= FILE_RULES_MAX)
+		return fault_set(fault, 0, NULL, "more than %d file rules", FILE_RULES_MAX);
+	const char *rest = text, *start = take_start(rules, spelling, &rest, fault);
+	if (!start)
+		return -EINVAL;
+	char path[PATH_MAX] = "/";
+	size_t fixed = 0;
+	if (!add_parts(path, start, true, &fixed) || !add_parts(path, rest, spelling.is_literal, &fixed))
+		return fault_set(fault, 0, NULL, "a path is longer than %d bytes", PATH_MAX - 1);
+	if (!spelling.is_literal)
+		warn_of_oddities(rules, text);
+	struct file_rule *rule = append(rules, spelling.list, spelling.origin, path);
+	int result = !rule ? -ENOMEM : fixed ? glob_compile(path + fixed, &rule->glob) : 0;
+	if (result == -EINVAL)
+		return fault_set(fault, 0, NULL, "'%s' has '..' or more than %d parts after a wildcard", text,
+		                 GLOB_PARTS_MAX);
+	if (result < 0)
+		return fault_no_memory(fault);
+	rule->fixed = fixed;
+	return 0;
+}
+
+int file_rules_hide_variable(struct file_rules *rules, const char *name, struct fault *fault)
+{
+	static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-";
+	if (!name[0] || name[strspn(name, plain)])
+		return fault_set(fault, 0, "GITHUB_TOKEN", "'%s' is not the name of a variable", name);
+	if (rules->hidden_variable_count == HIDDEN_VARIABLES_MAX)
+		return fault_set(fault, 0, NULL, "more than %d variables", HIDDEN_VARIABLES_MAX);
+	char *copy = strdup(name);
+	if (!copy)
+		return fault_no_memory(fault);
+	rules->hidden_variables[rules->hidden_variable_count++] = copy;
+	return 0;
+}

@@ -1,0 +1,92 @@
+/*
+ * File rules as they were given: four lists of paths and patterns, made absolute. Nothing here looks at the disk.
+ * survey.h finds what they mean on it.
+ */
+#pragma once
+
+#include "common/fault.h"
+#include "policy/files/glob.h"
+#include "policy/settings_file.h"
+#include "policy/warnings.h"
+
+#include <sys/queue.h>
+
+enum file_list {
+	ALLOW_WRITE,
+	DENY_WRITE,
+	DENY_READ,
+	ALLOW_READ,
+	FILE_LISTS,
+};
+
+enum file_origin {
+	FROM_FLAG, /* these lift the protection of a name, and the settings' do not */
+	FROM_SETTINGS,
+	FROM_DEFAULT, /* such as the working folder */
+	FROM_SYSTEM,  /* what any program needs, such as /dev/null. No rule for a folder above takes it away */
+};
+
+enum {
+	FILE_RULES_MAX = 10000,
+	HIDDEN_VARIABLES_MAX = 1024,
+	SEARCH_DEPTH_DEFAULT = 3,
+	SEARCH_DEPTH_MAX = 10,
+};
+
+struct file_rule {
+	STAILQ_ENTRY(file_rule) link;
+	enum file_list list;
+	enum file_origin origin;
+	const struct settings_file *file; /* that gave it, or NULL. Only to be compared: it may have been freed */
+	struct glob *glob;                /* NULL for a plain path */
+	size_t fixed; /* for a pattern: the length of the folder in `text` to which it is relative */
+	char text[];
+};
+
+/* Where paths start. All are real paths. */
+struct file_places {
+	const char *work;
+	const char *home;        /* NULL if there is none */
+	const char *claude_home; /* ~/.claude, unless CLAUDE_CONFIG_DIR names another; NULL if there is none */
+};
+
+struct file_rules {
+	struct file_places places;
+	struct warnings *warnings;
+	STAILQ_HEAD(, file_rule) all;
+	size_t count;
+	const struct settings_file *file; /* that is being read */
+
+	bool lists_every_writable; /* as a file of sandbox-runtime's does: the working folder needs a rule too */
+	bool protects_no_names, may_write_git_config;
+	unsigned search_depth; /* for protected names below a writable folder; 0 for the default */
+	char *hidden_variables[HIDDEN_VARIABLES_MAX];
+	size_t hidden_variable_count;
+};
+
+/* The names of the flags, without their dashes, and the keys of the settings. */
+extern const char *const file_list_flags[FILE_LISTS], *const file_list_keys[FILE_LISTS];
+
+void file_rules_init(struct file_rules *rules, const struct file_places *places, struct warnings *warnings);
+void file_rules_free(struct file_rules *rules);
+
+/* What a text means depends on where it was written. */
+struct file_spelling {
+	enum file_list list;
+	enum file_origin origin;
+	const char *base; /* of a relative path */
+	bool is_literal;  /* it has no wildcards, whatever it looks like */
+};
+
+int file_rules_add(struct file_rules *rules, struct file_spelling spelling, const char *text, struct fault *fault);
+
+/* For an absolute path that jaild itself has chosen. NULL if memory ran out. */
+const struct file_rule *file_rules_add_own(struct file_rules *rules, enum file_list list, enum file_origin origin,
+                                           const char *path);
+
+int file_rules_hide_variable(struct file_rules *rules, const char *name, struct fault *fault);
+
+static inline bool file_list_allows(enum file_list list)
+{
+	return list == ALLOW_WRITE || list == ALLOW_READ;
+}

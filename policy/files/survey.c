@@ -1,0 +1,307 @@
+#include "policy/files/survey.h"
+
+#include "common/listing.h"
+#include "common/path.h"
+#include "policy/files/denied_paths.h"
+#include "policy/files/expansion.h"
+#include "policy/files/git.h"
+#include "policy/files/protected.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Devices that hold nobody's data, terminals, and /proc, where a nested sandbox writes its id maps. */
+static const char *const writable_for_all[] = {
+	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
+	"/dev/tty",  "/dev/ptmx", "/dev/pts",  "/proc",
+};
+
+/* These ask only for uid 0, and for no capability. */
+static const char *const denied_to_root[] = {
+	"/proc/sys",  "/proc/sysrq-trigger", "/proc/irq",    "/proc/bus",    "/proc/fs",
+	"/proc/acpi", "/proc/scsi",          "/proc/asound", "/proc/driver", "/proc/dynamic_debug",
+};
+
+static const char *const writable_under_sandbox_runtime[] = { ".npm/_logs", ".claude/debug" };
+
+struct survey {
+	struct file_rules *rules;
+	const struct survey_facts *facts;
+	struct file_plan *plan;
+	struct file_plan writable; /* where the allow rules lead, before any is doubted */
+};
+
+static void add_own(struct survey *survey, enum file_list list, enum file_origin origin, const struct real_path *real,
+                    unsigned marks)
+{
+	struct file_node node = { (char *)real->text, real->type, marks };
+	if (!(node.rules[list] = file_rules_add_own(survey->rules, list, origin, real->text)))
+		survey->plan->error = ENOMEM;
+	file_plan_add(survey->plan, &node);
+}
+
+static bool find_existing(const char *folder, const char *path, struct real_path *out)
+{
+	real_path_find(folder, path, NULL, out);
+	return out->type && !out->obstacle;
+}
+
+/* The path at which a rule starts. A pattern that is also the name of something that exists means that. */
+static bool start_of(const struct file_rule *rule, char out[PATH_MAX])
+{
+	bool is_pattern = rule->glob && lstat(rule->text, &(struct stat){ 0 }) < 0;
+	snprintf(out, PATH_MAX, "%.*s", is_pattern ? (int)rule->fixed : PATH_MAX, rule->text);
+	return is_pattern;
+}
+
+static void note_writable(struct survey *survey, const struct file_rule *rule)
+{
+	char start[PATH_MAX];
+	struct real_path real;
+	start_of(rule, start);
+	real_path_find("/", start, NULL, &real);
+	if (!real.obstacle)
+		file_plan_add(&survey->writable, &(struct file_node){ real.text, .rules[ALLOW_WRITE] = rule });
+}
+
+static int expand(struct survey *survey, const struct file_rule *rule, const char *folder, struct fault *fault)
+{
+	struct expansion found = expansion_add(survey->plan, rule, folder);
+	if (found.is_too_large)
+		return fault_set(fault, 0, "a pattern that starts in a deeper folder", "%s %s covers over %d names",
+		                 file_list_flags[rule->list], rule->text, EXPANSION_NAMES_MAX);
+	if (rule->list == DENY_WRITE)
+		file_plan_add_pattern(survey->plan, folder, rule);
+	else if (found.links)
+		warnings_add(survey->rules->warnings, "%s %s leaves out the links that it matches; name their targets",
+		             file_list_flags[rule->list], rule->text);
+	else if (!found.matches && !survey->facts->quiet)
+		warnings_add(survey->rules->warnings,
+		             "%s %s matches nothing, and a pattern is matched only at the start",
+		             file_list_flags[rule->list], rule->text);
+	return 0;
+}
+
+struct link_check {
+	struct survey *survey;
+	bool is_doubtful;
+};
+
+static void check_link(void *owner, const char *link)
+{
+	struct link_check *check = owner;
+	check->is_doubtful |= file_plan_judge(&check->survey->writable, link).access == ACCESS_WRITABLE;
+	if (!path_is_within(link, "/proc"))
+		file_plan_add(check->survey->plan, &(struct file_node){ (char *)link, S_IFLNK, MARK_ALLOWED_LINK });
+}
+
+/* A link in a writable folder may have been planted by the last run, to have this one open its target. */
+static int add_allow_rule(struct survey *survey, const struct file_rule *rule, struct fault *fault)
+{
+	char start[PATH_MAX];
+	bool is_pattern = start_of(rule, start);
+	struct link_check check = { survey };
+	struct real_path real;
+	struct stat status;
+	real_path_find("/", start, &(struct link_visitor){ check_link, &check }, &real);
+	if (rule->list == ALLOW_WRITE && rule->origin == FROM_SETTINGS && !path_is_within(start, "/dev"))
+		check.is_doubtful |= lstat(start, &status) == 0 && S_ISLNK(status.st_mode);
+	const char *flag = file_list_flags[rule->list];
+	if (real.obstacle) {
+		warnings_add(survey->rules->warnings, "%s %s is left out: %s", flag, rule->text,
+		             strerror(real.obstacle));
+	} else if (check.is_doubtful) {
+		warnings_add(survey->rules->warnings,
+		             "%s %s is left out: a link, which may have been planted, takes it to %s; if you mean "
+		             "that, name it",
+		             flag, rule->text, real.text);
+	} else if (is_pattern) {
+		return expand(survey, rule, real.text, fault);
+	} else {
+		struct file_node node = { real.text, real.type };
+		node.rules[rule->list] = rule;
+		node.marks = rule->list == ALLOW_WRITE && rule->origin != FROM_SETTINGS ? MARK_LIFTED : 0;
+		file_plan_add(survey->plan, &node);
+	}
+	return 0;
+}
+
+static int refuse_lost_rule(const struct file_rule *rule, int error, struct fault *fault)
+{
+	return fault_set(fault, error, "a rule for a folder above it", "cannot tell where %s %s leads",
+	                 file_list_flags[rule->list], rule->text);
+}
+
+static int add_deny_rule(struct survey *survey, const struct file_rule *rule, struct fault *fault)
+{
+	struct file_node denial = { 0 };
+	denial.rules[rule->list] = rule;
+	int result = denied_paths_add(survey->plan, "/", rule->text, denial, rule->glob);
+	if (!rule->glob)
+		return result < 0 ? refuse_lost_rule(rule, -result, fault) : 0;
+	char start[PATH_MAX];
+	struct real_path real;
+	snprintf(start, sizeof(start), "%.*s", (int)rule->fixed, rule->text);
+	real_path_find("/", start, NULL, &real);
+	if (real.obstacle) {
+		result = denied_paths_add(survey->plan, "/", start, denial, false);
+		return result < 0 ? refuse_lost_rule(rule, -result, fault) : 0;
+	}
+	denied_paths_keep_links(survey->plan, start, denial);
+	return expand(survey, rule, real.text, fault);
+}
+
+static int add_given_rules(struct survey *survey, struct fault *fault)
+{
+	const struct file_rule *rule;
+	STAILQ_FOREACH(rule, &survey->rules->all, link)
+		if (rule->list == ALLOW_WRITE)
+			note_writable(survey, rule);
+	file_plan_seal(&survey->writable);
+	survey->plan->error = survey->writable.error;
+	STAILQ_FOREACH(rule, &survey->rules->all, link)
+		if (!file_list_allows(rule->list) && add_deny_rule(survey, rule, fault) < 0)
+			return -EINVAL;
+	file_plan_seal(survey->plan);
+	STAILQ_FOREACH(rule, &survey->rules->all, link)
+		if (file_list_allows(rule->list) && add_allow_rule(survey, rule, fault) < 0)
+			return -EINVAL;
+	file_plan_seal(survey->plan);
+	return 0;
+}
+
+/* Through a disk's device, every file on it can be read. */
+static bool on_device(void *owner, const char *path, const char *name, mode_t type)
+{
+	struct survey *survey = owner;
+	struct real_path real;
+	if (S_ISDIR(type) && strcmp(path, SHARED_MEMORY) != 0 && strcmp(path, "/dev/pts") != 0)
+		listing_each(path, on_device, survey);
+	else if (S_ISBLK(type) && !file_plan_find(survey->plan, path) && access(path, R_OK) == 0 &&
+	         find_existing("/", path, &real))
+		add_own(survey, DENY_READ, FROM_SYSTEM, &real, 0);
+	return true;
+}
+
+static int add_system(struct survey *survey, struct fault *fault)
+{
+	struct file_plan *plan = survey->plan;
+	struct real_path real;
+	for (const char *const *needed = (const char *const[]){ "/dev", "/proc", NULL }; *needed; needed++) {
+		const struct file_node *node = file_plan_find(plan, *needed);
+		if (node && node->rules[DENY_READ])
+			return fault_set(fault, 0, "hiding single files in it",
+			                 "deny-read %s: a jail cannot do without %s", node->rules[DENY_READ]->text,
+			                 *needed);
+		if (find_existing("/", *needed, &real))
+			add_own(survey, ALLOW_READ, FROM_SYSTEM, &real, 0);
+	}
+	for (size_t i = 0; i < COUNT(writable_for_all); i++)
+		if (find_existing("/", writable_for_all[i], &real))
+			add_own(survey, ALLOW_WRITE, FROM_SYSTEM, &real, MARK_SYSTEM);
+	for (size_t i = 0; survey->facts->command_is_root && i < COUNT(denied_to_root); i++)
+		if (find_existing("/", denied_to_root[i], &real))
+			add_own(survey, DENY_WRITE, FROM_SYSTEM, &real, 0);
+	listing_each("/dev", on_device, survey);
+
+	if (!find_existing("/", SHARED_MEMORY, &real) || !S_ISDIR(real.type))
+		return fault_set(fault, 0, "mkdir " SHARED_MEMORY, "there is no " SHARED_MEMORY " to hold TMPDIR");
+	const struct file_node *asked = file_plan_find(plan, real.text);
+	plan->has_private_tmpdir =
+	        !asked || !(asked->rules[ALLOW_WRITE] || asked->rules[DENY_WRITE] || asked->rules[DENY_READ]);
+	if (!plan->has_private_tmpdir)
+		warnings_add(survey->rules->warnings, "a rule names " SHARED_MEMORY ", so there is no private TMPDIR");
+	else
+		add_own(survey, ALLOW_WRITE, FROM_SYSTEM, &real, MARK_SYSTEM | MARK_PRIVATE);
+	return 0;
+}
+
+static void add_if_visible(struct survey *survey, const struct real_path *real)
+{
+	if (file_plan_judge(survey->plan, real->text).access != ACCESS_HIDDEN)
+		add_own(survey, ALLOW_WRITE, FROM_DEFAULT, real, 0);
+}
+
+/* Whether it is hidden by a rule other than one for a folder, such as the home, that holds the working folder too. */
+static bool is_hidden_apart(const struct survey *survey, const char *path)
+{
+	struct file_verdict verdict = file_plan_judge(survey->plan, path);
+	return verdict.access == ACCESS_HIDDEN && !path_is_within(survey->rules->places.work, verdict.node->path);
+}
+
+static void add_defaults(struct survey *survey)
+{
+	const struct file_rules *rules = survey->rules;
+	struct real_path real;
+	if (!rules->lists_every_writable && git_find_shared_repository(rules->places.work, &real) &&
+	    !is_hidden_apart(survey, real.text))
+		add_own(survey, ALLOW_WRITE, FROM_DEFAULT, &real, 0);
+	for (size_t i = 0;
+	     rules->lists_every_writable && rules->places.home && i < COUNT(writable_under_sandbox_runtime); i++) {
+		char path[PATH_MAX];
+		struct link_check check = { survey };
+		if (!path_join(rules->places.home, writable_under_sandbox_runtime[i], path))
+			continue;
+		real_path_find("/", path, &(struct link_visitor){ check_link, &check }, &real);
+		if (real.type && !real.obstacle && !check.is_doubtful)
+			add_if_visible(survey, &real);
+	}
+	const struct ruleset *allowed = survey->facts->allowed;
+	for (size_t i = 0; i < allowed->count; i++) {
+		const struct rule *rule = &allowed->entries[i].rule;
+		if (rule->kind == RULE_UNIX_FILE && find_existing("/", rule->key, &real) && S_ISSOCK(real.type))
+			add_own(survey, ALLOW_READ, FROM_DEFAULT, &real, 0);
+	}
+}
+
+static void warn_of_protected_entries(const struct survey *survey)
+{
+	const struct file_plan *plan = survey->plan;
+	for (size_t i = 0; i < plan->count; i++) {
+		const struct file_rule *rule = plan->nodes[i].rules[ALLOW_WRITE];
+		if (rule && rule->origin == FROM_SETTINGS && !rule->glob &&
+		    file_plan_judge(plan, plan->nodes[i].path).reason == REASON_PROTECTED)
+			warnings_add(
+			        survey->rules->warnings,
+			        "the settings allow writing %s, but it is protected, and only --allow-write lifts that",
+			        plan->nodes[i].path);
+	}
+}
+
+static int survey_all(struct survey *survey, struct fault *fault)
+{
+	struct file_rules *rules = survey->rules;
+	struct file_plan *plan = survey->plan;
+	if (!rules->lists_every_writable && !file_rules_add_own(rules, ALLOW_WRITE, FROM_DEFAULT, rules->places.work))
+		return fault_no_memory(fault);
+	if (!rules->lists_every_writable && !rules->places.work[1])
+		warnings_add(rules->warnings, "the working folder is /, so everything is writable");
+	file_plan_add(plan, &(struct file_node){ "/", S_IFDIR });
+	if (add_given_rules(survey, fault) < 0 || add_system(survey, fault) < 0)
+		return -EINVAL;
+	add_defaults(survey);
+	file_plan_seal(plan);
+	if (!rules->protects_no_names && protected_add_names(plan, rules, fault) < 0)
+		return -EACCES;
+	const struct settings_file *file;
+	SLIST_FOREACH(file, survey->facts->settings, link)
+		protected_add_file(plan, rules->places.work, file->path);
+	file_plan_seal(plan);
+	warn_of_protected_entries(survey);
+	if (plan->error == E2BIG)
+		return fault_set(fault, 0, "naming folders in place of patterns", "the file rules cover over %d paths",
+		                 FILE_NODES_MAX);
+	return plan->error ? fault_set(fault, plan->error, NULL, "cannot apply the file rules") : 0;
+}
+
+int survey_make_plan(struct file_rules *rules, const struct survey_facts *facts, struct file_plan *plan,
+                     struct fault *fault)
+{
+	struct survey survey = { rules, facts, plan };
+	int result = survey_all(&survey, fault);
+	file_plan_free(&survey.writable);
+	return result;
+}

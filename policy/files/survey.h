@@ -1,0 +1,20 @@
+/*
+ * Makes the plan for a set of rules, by looking at the disk once: it resolves links, expands patterns, and adds the
+ * defaults and the protected names. A rule that comes to nothing gets a warning.
+ */
+#pragma once
+
+#include "policy/files/plan.h"
+#include "policy/ruleset.h"
+#include "policy/settings_file.h"
+
+struct survey_facts {
+	const struct ruleset *allowed;         /* the network's rules: a unix socket that they name must stay visible */
+	const struct settings_files *settings; /* they are protected too */
+	bool command_is_root;
+	bool quiet; /* say nothing of patterns that match nothing */
+};
+
+/* It adds rules of its own to `rules`, which must outlast the plan. The plan starts empty. */
+int survey_make_plan(struct file_rules *rules, const struct survey_facts *facts, struct file_plan *plan,
+                     struct fault *fault);

@@ -1,0 +1,89 @@
+#include "policy/files/write_verdict.h"
+
+#include "common/path.h"
+#include "policy/files/advice.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const struct {
+	bool needs_existing, needs_missing;
+	bool creates;      /* if the path is missing */
+	bool needs_folder; /* an allow rule for the path alone is not enough */
+} traits[] = {
+	[INTENT_CONTENTS] = { .needs_existing = true },
+	[INTENT_ATTRIBUTES] = { .needs_existing = true },
+	[INTENT_WRITE_OR_CREATE] = { .creates = true },
+	[INTENT_OPEN_OR_CREATE] = { .creates = true },
+	[INTENT_CREATE] = { .needs_missing = true, .creates = true },
+	[INTENT_CREATE_NAMELESS] = { .needs_existing = true },
+	[INTENT_MAKE_FOLDER] = { .needs_missing = true, .creates = true },
+	[INTENT_MAKE_OTHER] = { .needs_missing = true, .creates = true, .needs_folder = true },
+	[INTENT_REMOVE] = { .needs_existing = true, .needs_folder = true },
+	[INTENT_REPLACE] = { .creates = true, .needs_folder = true },
+	[INTENT_LINK_TO] = { .needs_existing = true },
+};
+
+bool write_changes_folder(const struct write_attempt *attempt)
+{
+	return traits[attempt->intent].needs_folder || (traits[attempt->intent].creates && !attempt->exists);
+}
+
+int write_precondition(const struct write_attempt *attempt)
+{
+	if (attempt->exists)
+		return traits[attempt->intent].needs_missing ? -EEXIST : 0;
+	return traits[attempt->intent].needs_existing ? -ENOENT : 0;
+}
+
+/* A new folder is empty, so it may be on the way to a denied path. A link or a renamed folder could bring one. */
+static const struct file_node *guarded_below(const struct file_plan *plan, const struct write_attempt *attempt)
+{
+	if (!write_changes_folder(attempt) || attempt->intent == INTENT_MAKE_FOLDER)
+		return NULL;
+	for (const struct file_node *node = NULL; (node = file_plan_next_below(plan, attempt->path, node));)
+		if ((node->type || attempt->intent != INTENT_REMOVE) && file_plan_guards(plan, node))
+			return node;
+	return NULL;
+}
+
+struct file_verdict write_verdict_reach(const struct file_plan *plan, const struct write_attempt *attempt)
+{
+	const struct file_verdict harmless = { ACCESS_WRITABLE, REASON_RULE };
+	struct file_verdict verdict = file_plan_judge(plan, attempt->path);
+	if (attempt->intent == INTENT_OPEN_OR_CREATE && attempt->exists)
+		return harmless;
+	/* From a folder that merely lacks a rule the kernel says EXDEV, and package managers then copy the file. */
+	if (attempt->intent == INTENT_LINK_TO && (verdict.reason == REASON_NO_RULE || verdict.reason == REASON_LEARNED))
+		return harmless;
+	if (verdict.access != ACCESS_WRITABLE)
+		return verdict;
+	const struct file_node *guarded = guarded_below(plan, attempt);
+	if (guarded)
+		return (struct file_verdict){ ACCESS_READ_ONLY, REASON_HOLDS_DENIED, .node = guarded };
+	if (!traits[attempt->intent].needs_folder)
+		return verdict;
+	struct file_verdict of_folder = file_plan_judge(plan, path_parent(attempt->path, (char[PATH_MAX]){ "" }));
+	return of_folder.access == ACCESS_WRITABLE && of_folder.reason == REASON_RULE ? verdict : of_folder;
+}
+
+/* A file that must be new is mostly a draft or a lock, and so is a new folder in /tmp. */
+static bool has_passing_name(const struct write_attempt *attempt)
+{
+	char folder[PATH_MAX];
+	path_parent(attempt->path, folder);
+	return attempt->intent == INTENT_CREATE || (attempt->intent == INTENT_MAKE_FOLDER &&
+	                                            (strcmp(folder, "/tmp") == 0 || strcmp(folder, "/var/tmp") == 0));
+}
+
+const char *write_verdict_to_allow(const struct file_verdict *verdict, const struct write_attempt *attempt,
+                                   const char *home, char out[PATH_MAX])
+{
+	if (verdict->reason == REASON_PROTECTED)
+		return S_ISLNK(verdict->node->type) ? "" : verdict->node->path;
+	if (verdict->reason != REASON_NO_RULE && verdict->reason != REASON_LEARNED)
+		return "";
+	return advice_for_write(home, attempt->path, traits[attempt->intent].needs_folder || has_passing_name(attempt),
+	                        out);
+}

@@ -1,0 +1,53 @@
+/* One rule, and the grammar that flags, files and the environment share: see jaild-policy(5). */
+#pragma once
+
+#include "common/fault.h"
+#include "policy/destination.h"
+
+#include <limits.h>
+
+enum rule_kind {
+	RULE_LOCALHOST,
+	RULE_NAME,
+	RULE_BELOW, /* *.example.com */
+	RULE_NETWORK,
+	RULE_ANY,
+	RULE_DATAGRAMS, /* unixgram:* */
+	RULE_UNIX_FILE,
+	RULE_UNIX_FOLDER,
+	RULE_UNIX_ANY,
+};
+
+enum {
+	RULE_TEXT_MAX = PATH_MAX + sizeof("unix:/")
+};
+
+struct rule {
+	enum rule_kind kind;
+	uint16_t low, high; /* ports; 0 to 65535 if it names none */
+	uint8_t bits;       /* of a network, counted in the 128-bit form */
+	bool is_udp;
+	bool is_added;          /* to a jail that was already running */
+	struct address network; /* zero unless it is one */
+	const char *key;        /* the name, the domain or the path (a folder's ends in a slash), or "" */
+	const char *text;       /* the canonical spelling */
+};
+
+/* The room for the strings of a rule that has just been parsed. */
+struct rule_strings {
+	char key[PATH_MAX], text[RULE_TEXT_MAX];
+};
+
+/* On failure the fault shows the spelling to use. */
+int rule_parse(struct bytes text, struct rule *out, struct rule_strings *strings, struct fault *fault);
+
+/* The same, but fails unless the text is the rule's own. One that the jail has chosen could read as another rule. */
+int rule_parse_canonical(const char *text, struct rule *out, struct rule_strings *strings, struct fault *fault);
+
+/* The text of the rule for one port of one host, which is in its canonical form. */
+const char *rule_for_host(const char *host, uint16_t port, char out[DESTINATION_TEXT_MAX]);
+
+static inline bool rule_is_unix(const struct rule *rule)
+{
+	return rule->kind >= RULE_UNIX_FILE;
+}

@@ -1,0 +1,126 @@
+#include "policy/sections.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define SHAPE "{\"network\": {\"allowedDomains\": [...]}}, alone or inside \"sandbox\""
+
+enum {
+	TYPO_EDITS_MAX = 3,
+};
+
+/* The section that the key is a misspelling of, or NULL. */
+static const char *section_meant_by(const char *key)
+{
+	static const char *const sections[] = { "network", "sandbox", "permissions" };
+	struct nearest nearest = { .to = key };
+	for (size_t i = 0; i < COUNT(sections); i++)
+		nearest_consider(&nearest, sections[i]);
+	if (strcmp(key, nearest.best) == 0)
+		return NULL;
+	if (strcasecmp(key, "net") == 0 || strncasecmp(key, "network", strlen("network")) == 0 ||
+	    strcasecmp(key, "sandbox.network") == 0)
+		return "network";
+	return nearest.distance <= TYPO_EDITS_MAX ? nearest.best : NULL;
+}
+
+/* The key of the network section that this one is, or is a misspelling of; or NULL. */
+static const char *network_key_meant_by(const char *key, network_key_source *keys)
+{
+	struct nearest nearest = { .to = key };
+	keys(&nearest);
+	return nearest.distance <= TYPO_EDITS_MAX ? nearest.best : NULL;
+}
+
+static bool holds_network_key(json_t *object, network_key_source *keys)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach(object, key, value)
+		if (network_key_meant_by(key, keys))
+			return true;
+	return false;
+}
+
+/*
+ * Inside other sections the user chooses names, such as a server "network" or a variable ALLOWED_DOMAINS. So there the
+ * value must fit too.
+ */
+static bool is_stray_member(const char *key, json_t *value, network_key_source *keys)
+{
+	if (strcmp(key, "network") == 0)
+		return holds_network_key(value, keys);
+	const char *meant = network_key_meant_by(key, keys);
+	return meant && (strcmp(key, meant) == 0 || json_is_array(value) || json_is_boolean(value));
+}
+
+/* `holder` is one of the two objects in which the network section may stand. */
+static int find_stray_in(json_t *holder, json_t *sandbox, network_key_source *keys, struct fault *fault)
+{
+	const char *key, *inner_key;
+	json_t *value, *inner;
+	json_object_foreach(holder, key, value) {
+		if (value == sandbox || strcmp(key, "network") == 0)
+			continue;
+		const char *meant = section_meant_by(key);
+		if (meant)
+			return fault_set(fault, 0, SHAPE, "unknown section \"%s\"; the nearest known one is \"%s\"",
+			                 key, meant);
+		meant = network_key_meant_by(key, keys);
+		if (meant && strcmp(key, meant) != 0)
+			return fault_set(fault, 0, SHAPE,
+			                 "\"%s\" is outside the network section; the nearest known key is \"%s\"", key,
+			                 meant);
+		if (meant)
+			return fault_set(fault, 0, SHAPE, "\"%s\" is outside the network section", key);
+		json_object_foreach(value, inner_key, inner)
+			if (is_stray_member(inner_key, inner, keys))
+				return fault_set(fault, 0, SHAPE,
+				                 "\"%s\" is in \"%s\", which is not the network section", inner_key,
+				                 key);
+	}
+	return 0;
+}
+
+int sections_find_stray(json_t *root, network_key_source *keys, struct fault *fault)
+{
+	json_t *sandbox = json_object_get(root, "sandbox");
+	if (!json_is_object(sandbox))
+		sandbox = NULL;
+	return find_stray_in(root, sandbox, keys, fault) ?: find_stray_in(sandbox, NULL, keys, fault);
+}
+
+/* One is enough to tell a settings file from, say, a package.json that was named by mistake. */
+static bool has_known_key(json_t *root)
+{
+	static const char *const keys[] = {
+		// clang-format off
+		/* Claude Code */
+		"agent", "allowManagedHooksOnly", "allowManagedPermissionRulesOnly", "allowedMcpServers",
+		"alwaysThinkingEnabled", "apiKeyHelper", "attribution", "autoUpdatesChannel", "cleanupPeriodDays",
+		"companyAnnouncements", "deniedMcpServers", "disableAllHooks", "disabledMcpjsonServers", "effortLevel",
+		"enableAllProjectMcpServers", "enabledMcpjsonServers", "enabledPlugins", "env", "extraKnownMarketplaces",
+		"forceLoginMethod", "hooks", "includeCoAuthoredBy", "language", "model", "outputStyle", "permissions",
+		"sandbox", "statusLine", "theme",
+		/* sandbox-runtime */
+		"allowPty", "credentials", "enableWeakerNestedSandbox", "enableWeakerNetworkIsolation", "filesystem",
+		"ignoreViolations", "mandatoryDenySearchDepth", "ripgrep", "seccomp",
+		// clang-format on
+	};
+	for (size_t i = 0; i < COUNT(keys); i++)
+		if (json_object_get(root, keys[i]))
+			return true;
+	return strstr(json_string_value(json_object_get(root, "$schema")) ?: "", "settings");
+}
+
+int sections_require_settings(json_t *root, struct fault *fault)
+{
+	json_t *sandbox = json_object_get(root, "sandbox");
+	if (sandbox && !json_is_object(sandbox))
+		return fault_set(fault, 0, SHAPE, "sandbox: it must be an object");
+	if (json_object_size(root) && !has_known_key(root))
+		return fault_set(fault, 0, SHAPE,
+		                 "the file has no network section, and no key that jaild knows from Claude Code or "
+		                 "sandbox-runtime");
+	return 0;
+}

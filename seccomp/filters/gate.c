@@ -1,0 +1,105 @@
+/* What the gate may still do once the jail is built. */
+#include "seccomp/filters/table.h"
+
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/*
+ * Any other call fails with EPERM. So without file rules the gate opens no file for writing, runs no program, mounts
+ * nothing and enters no namespace.
+ */
+static const struct call_rule allowed[] = {
+	/* The command's calls, and their arguments. */
+	ALLOW(ioctl, ARG_IS(1, SECCOMP_IOCTL_NOTIF_RECV)),
+	ALLOW(ioctl, ARG_IS(1, SECCOMP_IOCTL_NOTIF_SEND)),
+	ALLOW(ioctl, ARG_IS(1, SECCOMP_IOCTL_NOTIF_ID_VALID)),
+	ALLOW(ioctl, ARG_IS(1, SECCOMP_IOCTL_NOTIF_ADDFD)),
+	ALLOW(pidfd_open),
+	ALLOW(pidfd_getfd),
+	ALLOW(process_vm_readv),
+	ALLOW(process_vm_writev),
+	/* Sockets inside the jail, and the channels. */
+	ALLOW(socket, ARG_IS(0, AF_INET)),
+	ALLOW(socket, ARG_IS(0, AF_INET6)),
+	ALLOW(socket, ARG_IS(0, AF_UNIX)),
+	ALLOW(socketpair, ARG_IS(0, AF_UNIX)),
+	ALLOW(bind),
+	ALLOW(listen),
+	ALLOW(accept4),
+	ALLOW(connect),
+	ALLOW(shutdown),
+	ALLOW(getsockname),
+	ALLOW(getpeername),
+	ALLOW(getsockopt),
+	ALLOW(setsockopt),
+	ALLOW(sendmsg),
+	ALLOW(recvmsg),
+	ALLOW(ioctl, ARG_IS(1, SIOCGSKNS)),
+	ALLOW(ioctl, ARG_IS(1, SIOCPROTOPRIVATE)), /* SIOCUNIXFILE */
+	ALLOW(fcntl, ARG_IS(1, F_GETFL)),
+	ALLOW(fcntl, ARG_IS(1, F_SETFL)),
+	ALLOW(fcntl, ARG_IS(1, F_DUPFD_CLOEXEC)),
+	ALLOW(poll),
+	ALLOW(ppoll),
+	/* Reading /proc, and finding the file of a unix socket. */
+	ALLOW(openat, ARG_MASKED(2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY)),
+	ALLOW(read),
+	ALLOW(pread64),
+	ALLOW(getdents64),
+	ALLOW(readlink),
+	ALLOW(readlinkat),
+	ALLOW(fstat),
+	ALLOW(newfstatat),
+	ALLOW(statx),
+	ALLOW(fstatfs),
+	ALLOW(getxattr),
+	/* Taking a caller's credentials, and leaving them. */
+	ALLOW(getuid),
+	ALLOW(geteuid),
+	ALLOW(getgid),
+	ALLOW(getegid),
+	ALLOW(getgroups),
+	ALLOW(setresuid),
+	ALLOW(setresgid),
+	ALLOW(setgroups),
+	ALLOW(capget),
+	ALLOW(capset),
+	ALLOW(prctl, ARG_IS(0, PR_SET_DUMPABLE), ARG_IS(1, 0)),
+	/* Being the command's parent. */
+	ALLOW(wait4),
+	ALLOW(kill),
+	ALLOW(tgkill),
+	ALLOW(getppid),
+	ALLOW(getpgid),
+	ALLOW(clock_nanosleep),
+	/* The alarm that frees it from a call that another thread has made blocking. */
+	ALLOW(setitimer),
+	ALLOW(rt_sigreturn),
+	/* The last words of libc or a sanitizer, and abort(). */
+	ALLOW(write, ARG_IS(0, STDERR_FILENO)),
+	ALLOW(writev, ARG_IS(0, STDERR_FILENO)),
+	ALLOW(gettid),
+	ALLOW(rt_sigprocmask),
+};
+
+/* With file rules the gate keeps the jail's mounts, and so is trusted for files. */
+static const struct call_rule for_file_rules[] = {
+	ALLOW(openat2), ALLOW(faccessat2), ALLOW(open_tree), ALLOW(mount_setattr), ALLOW(move_mount),
+	ALLOW(umount2, ARG_IS(1, MNT_DETACH)), ALLOW(unlinkat), /* for an exception that the host has replaced */
+	ALLOW(inotify_init1), ALLOW(inotify_add_watch),
+	/* Covers, and an allowed path that was missing. */
+	ALLOW(openat, ARG_HAS(2, O_CREAT | O_EXCL)), ALLOW(mkdirat), ALLOW(mknodat), ALLOW(symlinkat), ALLOW(umask),
+	ALLOW(fcntl, ARG_IS(1, F_SETFD)), /* by fdopendir() */
+};
+
+int table_for_gate(scmp_filter_ctx *out, bool file_rules)
+{
+	return table_allow_only(out, allowed, COUNT(allowed))
+	               ?: table_add(*out, for_file_rules, file_rules ? COUNT(for_file_rules) : 0);
+}

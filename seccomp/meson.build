@@ -1,0 +1,10 @@
+sources += files(
+  'call.c',
+  'caller.c',
+  'confine.c',
+  'notification.c',
+  'receiver.c',
+  'substitute.c',
+)
+
+subdir('filters')

@@ -1,0 +1,103 @@
+"""--if-jailed and JAILD_IF_JAILED: what `jaild run` does inside a jail."""
+import os
+import signal
+
+import pytest
+
+from world import JAILD
+from world.jail import command_line
+from world.named import Named
+from world.net import attempt
+
+RUN = ["--if-jailed", "run"]
+WARNING = "jaild: this is already a jail: "
+FAILED = 125
+
+
+def try_each(*ports):
+    return [attempt(port) for port in ports]
+
+
+def nested(jail, command, *args, inner=(), between=(), **outer):
+    """A jaild in a jail. `between` is a program that runs the inner one."""
+    return jail.start([*between, *command_line(command, *args, options=inner)], **outer).finish(may_fail=True)
+
+
+@pytest.mark.parametrize("between, inner", [
+    ([], RUN), (["env", "JAILD_IF_JAILED=run"], []), (["env", "JAILD_IF_JAILED=fail"], RUN),
+    (["env", "-u", "JAILD"], RUN)], ids=["option", "variable", "option over variable", "JAILD unset"])
+def test_inside_the_command_runs_under_the_outer_rules_with_a_warning(user_jail, serve, between, inner):
+    outer_only, inner_only = serve(), serve()
+    done = nested(user_jail, try_each, outer_only.port, inner_only.port, between=between,
+                  inner=[*inner, "--allow", inner_only.rule], allow=[outer_only.rule], options=["-q"])
+    assert done[:2] == (0, "['ok', 'EACCES']\n") and inner_only.connections() == 0
+    assert done.stderr.startswith(WARNING) and len(done.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize("between, inner", [
+    ([], []), ([], ["--if-jailed", "fail"]), (["env", "JAILD_IF_JAILED="], []), (["env", "-u", "JAILD"], []),
+    (["env", "JAILD_IF_JAILED=run"], ["--if-jailed", "fail"])])
+def test_inside_the_default_is_125_and_names_the_option(user_jail, between, inner):
+    done = nested(user_jail, "echo ran", between=between, inner=inner)
+    assert done[:2] == (FAILED, "") and "already a jail" in done.stderr and "--if-jailed run" in done.stderr
+
+
+@pytest.mark.parametrize("env, options", [
+    ({}, RUN), ({"JAILD": "1"}, RUN), ({"JAILD": "1", "JAILD_IF_JAILED": "run"}, [])])
+def test_outside_a_jail_is_made_whatever_the_variables_claim(jail, serve, env, options):
+    up, denied = serve(), serve()
+    done = jail.run(try_each, up.port, denied.port, allow=[up.rule], options=[*options, "-q"], env=env)
+    assert done == (0, "['ok', 'EACCES']\n", "") and denied.connections() == 0
+
+
+@pytest.mark.parametrize("between, inner, cause", [
+    ([], ["--deny", "a.test"], "a deny rule"), ([], ["--deny-quietly", "a.test"], "a deny rule"),
+    (["env", "JAILD_DENY=a.test"], [], "a deny rule"), ([], ["-c", "denies.json"], "a deny rule"),
+    (["env", "JAILD_CONFIG=denies.json"], [], "a deny rule"),
+    ([], ["--confine-files"], "file rules"), ([], ["--allow-write", "."], "file rules"),
+    ([], ["--deny-write", "a"], "file rules"), ([], ["--deny-read", "a"], "file rules"),
+    ([], ["--allow-read", "a"], "file rules"), ([], ["--user", "tester"], "--user"),
+    ([], ["--on-deny", "fail"], "--on-deny"), ([], ["--on-deny", "kill"], "--on-deny"),
+], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
+def test_a_restriction_that_the_outer_jail_may_lack_is_still_125(root_jail, folder, between, inner, cause):
+    (folder / "denies.json").write_text('{"permissions": {"deny": ["WebFetch(domain:a.test)"]}}')
+    done = nested(root_jail, "echo ran", between=between, inner=[*RUN, *inner], cwd=folder)
+    assert done[:2] == (FAILED, "") and f"cannot enforce {cause}" in done.stderr
+    assert os.listdir(folder) == ["denies.json"]
+
+
+def test_the_other_options_have_no_effect(user_jail, folder, port):
+    inner = [*RUN, "--log", "log", "--learn", "learned", "--publish", port, "--name", "inner", "--on-deny", "ask", "-q"]
+    done = nested(user_jail, "echo ran", inner=inner, cwd=folder)
+    assert done[:2] == (0, "ran\n") and done.stderr.startswith(WARNING) and os.listdir(folder) == []
+
+
+@pytest.mark.parametrize("command, status", [
+    ("exit 7", 7), ("kill -TERM $$", -signal.SIGTERM), (["no-such-command"], 127), (["/etc/passwd"], 126)])
+def test_the_status_is_the_commands(user_jail, command, status):
+    assert nested(user_jail, command, inner=RUN).status == status
+
+
+def test_the_command_gets_the_streams_as_they_were(user_jail):
+    done = nested(user_jail, "test ! -e /proc/$$/fd/0 && echo closed >&3", inner=RUN,
+                  between=["sh", "-c", 'exec "$@" <&- 3>&1', "sh"])
+    assert done[:2] == (0, "closed\n")
+
+
+def test_a_bad_variable_is_named(user_jail):
+    done = user_jail.start("echo ran", env={"JAILD_IF_JAILED": "1"}).finish(may_fail=True)
+    assert done == (FAILED, "", "jaild: JAILD_IF_JAILED: '1' is not a mode\n  try: run or fail\n")
+
+
+def test_one_makefile_works_outside_and_for_a_jailed_agent(user_jail, keep, folder, serve):
+    up, denied = serve(), serve()
+    (folder / "Makefile").write_text(f"test:\n\t@{JAILD} run --allow {up.rule} -- sh -c "
+                                     f"'echo hello | nc -N localhost {up.port} && ! nc -z localhost {denied.port}'\n")
+    jail = keep(Named(user_jail, allow=[up.rule]))
+    agreed = {"cwd": folder, "env": {"JAILD_IF_JAILED": "run"}}
+    outside, inside = user_jail.spawn(["make"], **agreed).finish(), jail.run(["make"], **agreed)
+    assert outside[:2] == inside[:2] == (0, "hello\n")
+    assert (WARNING in outside.stderr, WARNING in inside.stderr) == (False, True)
+    assert f"jaild allow {jail.name} {denied.rule}" in inside.stderr
+    assert "Error 125" in jail.run(["make"], cwd=folder).stderr
+    assert (up.connections(), denied.connections()) == (2, 0)
