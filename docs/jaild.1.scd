@@ -219,13 +219,19 @@ warns of such slips.
 	handshake, such as TCP_MAXSEG, cannot. The new socket cannot be made to
 	listen or be connected anew: a second connect gives EISCONN, never 0.
 
-	There are two costs. An epoll registration or a *dup*(2) made before the
-	connect still refers to the old socket, so nginx as a client hangs. And the
-	command can list the host's interfaces through the new socket.
+	There are two costs. The command can list the host's interfaces through the new
+	socket. And another process that was given the socket before the connect keeps
+	the old one, unconnected.
 
-	A connection is still relayed if the socket was bound before the connect, if
-	the server does not answer at once, or if an IPv6 socket dials 127.0.0.1, as
-	Java's do without -Djava.net.preferIPv4Stack=true.
+	A connection is still relayed if:
+
+	- the socket is already in an epoll set, as nginx's are, or has a second
+	  descriptor; both would stay with the old socket
+	- the caller has more than 256 descriptors, too many to search for those
+	- the socket was bound before the connect
+	- the server does not answer at once
+	- an IPv6 socket dials 127.0.0.1, as Java's do without
+	  -Djava.net.preferIPv4Stack=true
 
 # WHAT A CLIENT SEES
 

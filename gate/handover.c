@@ -1,6 +1,7 @@
 #include "gate/handover.h"
 
 #include "common/fd.h"
+#include "gate/references.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,26 +36,27 @@ static const struct option {
 
 _Static_assert(COUNT(options) == HANDOVER_OPTIONS, "each option has its place");
 
-static struct option_value value_of(int fd, const struct option *option)
+void handover_read_options(int fd, struct socket_options *out)
 {
-	struct option_value value = { .widest = { 0 }, .size = sizeof(value.widest) };
-	getsockopt(fd, option->level, option->name, &value.widest, &value.size);
-	return value;
+	for (size_t i = 0; i < COUNT(options); i++) {
+		struct option_value *value = &out->values[i];
+		*value = (struct option_value){ .widest = { 0 }, .size = sizeof(value->widest) };
+		getsockopt(fd, options[i].level, options[i].name, &value->widest, &value->size);
+	}
 }
 
 /* Only what the caller changed is set: setting a buffer's size, even to what it is, would stop it from growing. */
-static int copy_options(struct handover *handover, int from, int to)
+static int set_options(struct handover *handover, const struct socket_options *wanted, int to)
 {
-	struct option_value *untouched = handover->untouched;
+	const struct option_value *untouched = handover->untouched.values;
 	if (!untouched[0].size) {
 		AUTO_CLOSE int fresh = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 		if (fresh < 0)
 			return -errno;
-		for (size_t i = 0; i < COUNT(options); i++)
-			untouched[i] = value_of(fresh, &options[i]);
+		handover_read_options(fresh, &handover->untouched);
 	}
 	for (size_t i = 0; i < COUNT(options); i++) {
-		struct option_value value = value_of(from, &options[i]);
+		struct option_value value = wanted->values[i];
 		if (memcmp(&value.widest, &untouched[i].widest, value.size) == 0)
 			continue;
 		if (options[i].reads_doubled)
@@ -69,12 +71,13 @@ bool handover_is_possible(const struct call *call, const struct endpoint *to)
 {
 	struct endpoint own;
 	return address_is_localhost(&to->address) && call->to.any.sa_family == address_family(&to->address) &&
-	       endpoint_of_socket(call->fd, &own) == 0 && own.port == 0 && address_is_unspecified(&own.address);
+	       endpoint_of_socket(call->fd, &own) == 0 && own.port == 0 && address_is_unspecified(&own.address) &&
+	       !socket_has_other_references(call);
 }
 
-void handover_swap(struct handover *handover, struct call *call, int *host)
+void handover_swap(struct handover *handover, struct call *call, const struct socket_options *wanted, int *host)
 {
-	int result = copy_options(handover, call->fd, *host);
+	int result = set_options(handover, wanted, *host);
 	if (result == 0 && call->file_flags != (O_RDWR | O_NONBLOCK) && fcntl(*host, F_SETFL, call->file_flags) < 0)
 		result = -errno;
 	result = result ?: call_replace_socket(call, host);

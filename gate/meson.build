@@ -10,6 +10,7 @@ sources += files(
   'pending.c',
   'presence.c',
   'questions.c',
+  'references.c',
   'route.c',
   'supervisor.c',
   'udp_ports.c',

@@ -22,6 +22,7 @@ struct pending {
 	uint64_t socket_id;
 	struct identity caller;
 	bool may_hand_over;
+	struct socket_options options; /* of the caller's socket, if it may */
 	struct handshake handshake;
 	struct hold hold;
 	ev_timer check;
@@ -108,11 +109,11 @@ static void on_prompt_answer(struct pending *pending, int error, int *host_socke
 		call_finish(call, handshake_connect(&pending->handshake, call));
 		return;
 	}
-	pending_free(pending);
 	if (error || *host_socket < 0) /* with no error, the gate had no descriptor left for it */
 		call_answer(call, -(error ?: ENOBUFS));
 	else
-		handover_swap(&connects->handover, call, host_socket);
+		handover_swap(&connects->handover, call, &pending->options, host_socket);
+	pending_free(pending);
 }
 
 /* A signal must find a connect that is under way. From then on, a "no" can fail it only as a refusal. */
@@ -193,6 +194,8 @@ void pending_ask_bridge(struct pending_connects *connects, struct call *call, co
 	LIST_INSERT_HEAD(&connects->undecided, pending, link);
 	struct connect_request request = { pending->question.id, *to, call->who, pending->may_hand_over };
 	channel_send(connects->questions->bridge, &(struct message){ MSG_CONNECT, .connect = request }, NULL);
+	if (pending->may_hand_over) /* only now, so that the bridge dials meanwhile */
+		handover_read_options(call->fd, &pending->options);
 }
 
 static void on_joined_to_service(void *owner, int error, int *peer)

@@ -91,7 +91,6 @@ def test_tcp_fastopen_connect_is_judged_and_relayed(jail, serve):
     assert denied.connections() == 0
 
 
-@pytest.mark.relayed
 def test_an_epoll_registration_made_before_connect_still_fires(jail, echo):
     def inside(port):
         sock, poller = tcp_socket(), select.epoll()

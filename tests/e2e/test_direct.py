@@ -2,11 +2,13 @@
 import ctypes
 import fcntl
 import os
+import select
 import socket
 import struct
 
 import pytest
 
+from world import services
 from world.net import attempt, dial, exchange, is_readable, outcome, reset, tcp_socket, unused_port
 from world.talk import pause
 
@@ -66,6 +68,54 @@ def test_a_socket_that_was_bound_first_is_relayed(user_jail, echo):
 
     source = unused_port()
     assert user_jail.call(inside, echo.port, source, allow=[echo.rule], options=DIRECT) == (False, source, "hello")
+
+
+@pytest.mark.parametrize("blocking", [True, False])
+def test_a_socket_in_an_epoll_set_is_relayed_and_its_neighbour_is_not(jail, echo, blocking):
+    def inside(port, blocking):
+        member, neighbour, sets = tcp_socket(), tcp_socket(), [select.epoll() for _ in range(3)]
+        sets[1].register(member, select.EPOLLIN)
+        for sock in member, neighbour:
+            sock.setblocking(blocking)
+            sock.connect_ex(("127.0.0.1", port))
+            sock.setblocking(True)
+        member.send(b"x")
+        return sets[1].poll()[0][1], member.recv(1), is_from_outside(member), is_from_outside(neighbour)
+
+    assert jail.call(inside, echo.port, blocking, allow=[echo.rule], options=DIRECT) == (
+        select.EPOLLIN, b"x", False, True)
+
+
+def test_a_socket_with_a_second_descriptor_is_relayed(jail, echo):
+    def inside(port):
+        sock = tcp_socket()
+        copy = sock.dup()
+        sock.connect(("127.0.0.1", port))
+        return is_from_outside(sock), exchange(copy, "hello")
+
+    assert jail.call(inside, echo.port, allow=[echo.rule], options=DIRECT) == (False, "hello")
+
+
+@pytest.mark.parametrize("descriptors, handed_over", [(256, True), (257, False), (900, False)])
+def test_a_caller_with_too_many_descriptors_to_search_is_relayed(user_jail, echo, descriptors, handed_over):
+    def inside(port, descriptors):
+        sock = tcp_socket()
+        for _ in range(descriptors + 1 - len(os.listdir("/proc/self/fd"))):  # The listing takes one itself.
+            os.dup(0)
+        sock.connect(("127.0.0.1", port))
+        return is_from_outside(sock), exchange(sock, "hello")
+
+    assert user_jail.call(inside, echo.port, descriptors, allow=[echo.rule], options=DIRECT) == (handed_over, "hello")
+
+
+def test_nginx_works_as_a_client(user_jail, port):
+    folder = services.new_folder()
+    services.configure_nginx(folder, 8080, f"location /far {{ proxy_pass http://127.0.0.1:{port}; }}")
+    script = """nginx -e stderr -p . -c nginx.conf &
+        jaild probe --wait 30 localhost:8080 >/dev/null && curl -s --noproxy '*' localhost:8080/far; kill $!; wait"""
+    with services.nginx(port, 'location /far { return 200 "from the host"; }'):
+        done = user_jail.run(script, allow=[f"localhost:{port}"], options=DIRECT, cwd=folder)
+    assert done.stdout == "from the host", done.stderr
 
 
 @pytest.mark.parametrize("ended", [False, True])

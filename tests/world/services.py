@@ -57,10 +57,7 @@ def redis(port=6379):
         yield port
 
 
-@contextlib.contextmanager
-def nginx(port=8080, locations=""):
-    """Answers with NGINX_GREETING, except at the locations given."""
-    folder = new_folder()
+def configure_nginx(folder, port, locations):
     buffers = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "nginx.conf").write_text(f"""
         daemon off;
@@ -76,5 +73,12 @@ def nginx(port=8080, locations=""):
                 {locations}
             }}
         }}""")
+
+
+@contextlib.contextmanager
+def nginx(port=8080, locations=""):
+    """Answers with NGINX_GREETING, except at the locations given."""
+    folder = new_folder()
+    configure_nginx(folder, port, locations)
     with running(["nginx", "-e", "stderr", "-p", folder, "-c", "nginx.conf"], folder, lambda: attempt(port) == "ok"):
         yield port
