@@ -68,6 +68,7 @@ sources += files(
   'jaild/cli/change.c',
   'jaild/cli/check.c',
   'jaild/cli/check_files.c',
+  'jaild/cli/commands.c',
   'jaild/cli/doctor.c',
   'jaild/cli/exec.c',
   'jaild/cli/file_options.c',

@@ -12,25 +12,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct {
-	const char *name;
-	enum command command;
-	int (*main)(struct options *options);
-} commands[] = {
-	{ "run", COMMAND_RUN, run_main },         { "probe", COMMAND_PROBE, probe_main },
-	{ "check", COMMAND_CHECK, check_main },   { "doctor", COMMAND_PLAIN, doctor_main },
-	{ "agent", COMMAND_AGENT, agent_main },   { "start", COMMAND_START, start_main },
-	{ "exec", COMMAND_EXEC, exec_main },      { "stop", COMMAND_PLAIN, stop_main },
-	{ "list", COMMAND_SHOWS, list_main },     { "status", COMMAND_SHOWS, status_main },
-	{ "allow", COMMAND_PLAIN, allow_main },   { "deny", COMMAND_PLAIN, deny_main },
-	{ "forget", COMMAND_PLAIN, forget_main }, { "publish", COMMAND_PLAIN, publish_main },
-	{ "watch", COMMAND_SHOWS, watch_main },
-};
-
-static int print(const char *text)
+static int finish_output(void)
 {
 	struct fault fault;
-	if (fputs(text, stdout) != EOF && fflush(stdout) != EOF && !ferror(stdout))
+	if (fflush(stdout) != EOF && !ferror(stdout))
 		return EXIT_SUCCESS;
 	fault_set(&fault, errno, NULL, "cannot write");
 	return say_fault(&fault);
@@ -42,8 +27,8 @@ static int refuse(const char *word)
 	if (word && lookalike_refuse(bytes_of(word), &fault) < 0)
 		return say_fault(&fault);
 	struct nearest nearest = { .to = word ?: "" };
-	for (size_t i = 0; i < COUNT(commands); i++)
-		nearest_consider(&nearest, commands[i].name);
+	for (const struct command_entry *command = commands; command->name; command++)
+		nearest_consider(&nearest, command->name);
 	char remedy[128] = "jaild run [OPTION...] -- COMMAND [ARG...], or jaild --help";
 	if (nearest_is_close(&nearest))
 		snprintf(remedy, sizeof(remedy), "jaild %s, or jaild --help", nearest.best);
@@ -67,10 +52,27 @@ static void keep_to_built_in_lookups(void)
 		__nss_configure_lookup(sources[i][0], sources[i][1]);
 }
 
-int main(int argc, char **argv)
+static int run_command(const struct command_entry *command, int argc, char **argv)
 {
 	static struct options options;
 	struct fault fault;
+	int result = options_parse(&options, command->kind, argc, argv, &fault);
+	say_warnings(&options.settings.warnings); /* one of them may explain the fault */
+	if (result < 0)
+		return say_fault(&fault);
+	if (options.help) {
+		usage_print(command);
+		return finish_output();
+	}
+	if (options.settings.confines_files && !options.files.confines && !options.quiet)
+		say("jaild confines only the network: the settings' filesystem and credentials sections have "
+		    "no effect without --confine-files");
+	int status = command->main(&options);
+	return finish_output() ?: status;
+}
+
+int main(int argc, char **argv)
+{
 	saved_state_guard_streams();
 	if (JAILD_STATIC)
 		keep_to_built_in_lookups();
@@ -80,24 +82,14 @@ int main(int argc, char **argv)
 		return refuse(NULL);
 	if (argc == 2 && prefix_agent_in(argv[0]))
 		return prefix_main(prefix_agent_in(argv[0]), argv[1]);
+	for (const struct command_entry *command = commands; command->name; command++)
+		if (strcmp(argv[1], command->name) == 0)
+			return run_command(command, argc - 1, argv + 1);
 	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
-		return print(usage);
-	if (strcmp(argv[1], "--version") == 0)
-		return print("jaild " JAILD_VERSION "\n");
-	for (size_t i = 0; i < COUNT(commands); i++) {
-		if (strcmp(argv[1], commands[i].name) != 0)
-			continue;
-		int result = options_parse(&options, commands[i].command, argc - 1, argv + 1, &fault);
-		say_warnings(&options.settings.warnings); /* one of them may explain the fault */
-		if (result < 0)
-			return say_fault(&fault);
-		if (options.help)
-			return print(usage);
-		if (options.settings.confines_files && !options.files.confines && !options.quiet)
-			say("jaild confines only the network: the settings' filesystem and credentials sections have "
-			    "no effect without --confine-files");
-		int status = commands[i].main(&options);
-		return print("") ?: status;
-	}
-	return refuse(argv[1]);
+		usage_print_overview();
+	else if (strcmp(argv[1], "--version") == 0)
+		puts("jaild " JAILD_VERSION);
+	else
+		return refuse(argv[1]);
+	return finish_output();
 }

@@ -3,6 +3,16 @@
 
 #include "jaild/cli/options.h"
 
+struct command_entry {
+	const char *name;
+	enum command kind;
+	int (*main)(struct options *options);
+	const char *arguments, *summary, *manual, *notes; /* for --help; there may be no notes */
+};
+
+/* The last has no name. */
+extern const struct command_entry commands[];
+
 int run_main(struct options *options);
 int probe_main(struct options *options);
 int check_main(struct options *options);

@@ -226,6 +226,14 @@ static const struct option_rule *rule_spelled_by(const char *word, size_t dashes
 	return word && strspn(word, "-") == dashes ? rule_named(word + dashes) : NULL;
 }
 
+bool options_has(enum command command, struct bytes name)
+{
+	for (size_t i = 0; i < COUNT(rules); i++)
+		if (bytes_is(name, rules[i].name))
+			return rules[i].commands & command;
+	return false;
+}
+
 static const char *usage_with_name(enum command command)
 {
 	return command == COMMAND_START ? "jaild start NAME [OPTION...]" : "jaild exec NAME [--] COMMAND [ARG...]";
@@ -260,8 +268,10 @@ static int refuse_unknown(enum command command, const char *command_name, const 
 	const char *elsewhere = remedy_for_misplaced(command, meant);
 	if (!elsewhere && nearest_is_close(&nearest))
 		snprintf(remedy, sizeof(remedy), "--%s", nearest.best);
+	else if (elsewhere)
+		snprintf(remedy, sizeof(remedy), "%s", elsewhere);
 	else
-		snprintf(remedy, sizeof(remedy), "%s", elsewhere ?: "jaild --help");
+		snprintf(remedy, sizeof(remedy), "jaild %s --help", command_name);
 	return fault_set(fault, 0, remedy, "'jaild %s' has no option %s", command_name, typed);
 }
 

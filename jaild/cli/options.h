@@ -62,6 +62,9 @@ struct options {
 /* argv[0] is the command's name. The options start zeroed. */
 int options_parse(struct options *options, enum command command, int argc, char **argv, struct fault *fault);
 
+/* Whether the command takes the option of that long name. */
+bool options_has(enum command command, struct bytes name);
+
 /* Merges the variables, and makes the rules final. options_parse() does so for every command but `agent`. */
 int options_settle(struct options *options, struct fault *fault);
 

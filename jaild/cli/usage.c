@@ -1,74 +1,90 @@
 #include "jaild/cli/usage.h"
 
-const char usage[] = "usage: jaild run [OPTION...] [--] COMMAND [ARG...]\n"
-                     "       jaild agent [OPTION...] [--] claude [ARG...]\n"
-                     "       jaild probe [--wait SECONDS] HOST:PORT|unix:PATH\n"
-                     "       jaild check [OPTION...] [HOST:PORT|unix:PATH|read:PATH|write:PATH ...]\n"
-                     "       jaild doctor\n"
-                     "       jaild start NAME [OPTION...]\n"
-                     "       jaild exec NAME [--keep-fd N] [--] COMMAND [ARG...]\n"
-                     "       jaild stop NAME\n"
-                     "       jaild list [--json]\n"
-                     "       jaild status [--json] [NAME]\n"
-                     "       jaild allow|deny|forget NAME RULE...\n"
-                     "       jaild publish NAME [ADDR:]HOST_PORT[:JAIL_PORT]\n"
-                     "       jaild watch [--json] NAME\n"
-                     "       jaild --help | --version\n"
-                     "\n"
-                     "run      runs COMMAND with no network but what the rules allow\n"
-                     "agent    runs Claude Code, with all its shell commands in one jail\n"
-                     "probe    connects once; prints up, down or denied; exits 0, 1 or 123\n"
-                     "check    prints the merged rules, or the verdict on each destination\n"
-                     "doctor   says whether a jail can start here and, if not, the fix\n"
-                     "start    opens a named jail, which lives until it is stopped\n"
-                     "exec     runs COMMAND in it; what that leaves running stays\n"
-                     "stop     ends all that runs in it\n"
-                     "list     prints your named jails\n"
-                     "status   prints a jail's rules, recent denials and open connections\n"
-                     "allow    adds allow rules while it runs\n"
-                     "deny     adds deny rules, and cuts the connections that they cover\n"
-                     "forget   takes rules back\n"
-                     "publish  opens a port of the host to a server inside\n"
-                     "watch    shows attempts as they happen, and answers --on-deny ask\n"
-                     "\n"
-                     "Options of run, agent and start:\n"
-                     "  -a, --allow RULE          localhost:5432, localhost:8000-8099, example.com:443,\n"
-                     "                            *.example.com, 10.0.0.0/8, unix:/run/app.sock,\n"
-                     "                            udp:localhost:8125, unixgram:* (syslog and the like)\n"
-                     "  -d, --deny RULE           beats any allow rule\n"
-                     "      --deny-quietly RULE   the same, with no line and no --on-deny\n"
-                     "      --check-tls-name      under a rule for a name, deny a TLS hello or an HTTP\n"
-                     "                            Host that names a host which is not allowed\n"
-                     "  -c, --config FILE         take rules from a settings file\n"
-                     "  -p, --publish [ADDR:]HOST_PORT[:JAIL_PORT], [ADDR:]FIRST-LAST\n"
-                     "                            reach a server inside from the host\n"
-                     "      --confine-files       only the working folder and TMPDIR are writable\n"
-                     "      --allow-write PATH    also this path or pattern; like the next three, it\n"
-                     "                            implies --confine-files\n"
-                     "      --deny-write PATH     beats any --allow-write\n"
-                     "      --deny-read PATH      hide this path\n"
-                     "      --allow-read PATH     but not this one below it\n"
-                     "      --on-deny MODE        report (default); fail: exit 123 afterwards;\n"
-                     "                            kill: end the jail at once and exit 123;\n"
-                     "                            ask: wait for an answer from jaild watch\n"
-                     "      --report-to WHOM      whose stderr gets denial lines: jaild (default), or\n"
-                     "                            caller, the process that was denied\n"
-                     "      --log FILE            append a JSON line for each attempt to leave;\n"
-                     "                            - is standard output\n"
-                     "      --learn FILE          do not enforce; write the settings that the run needs\n"
-                     "  -q, --quiet               print no denial lines\n"
-                     "      --hide-host-ports     deny an unlisted localhost port even if it is unused\n"
-                     "      --no-proxy-env        set no proxy variables inside\n"
-                     "      --upstream-proxy URL  go out through this HTTP proxy\n"
-                     "      --user USER[:GROUP]   run the command as that user (needs root)\n"
-                     "      --direct              hand localhost connections over instead of relaying\n"
-                     "      --name NAME           name the jail, so that it can be addressed (not start)\n"
-                     "      --keep-fd N           let the command inherit socket N (run and exec)\n"
-                     "      --if-jailed MODE      inside a jail: fail (default), or run the command\n"
-                     "                            under that jail's rules (only run)\n"
-                     "\n"
-                     "JAILD_ALLOW, JAILD_DENY, JAILD_CONFIG and JAILD_PUBLISH merge with the options.\n"
-                     "JAILD_IF_JAILED is the default for --if-jailed.\n"
-                     "Exit status: the command's own; 123 denied; 125 jaild failed; 126 cannot run;\n"
-                     "127 not found.\n"
-                     "More: man jaild, jaild-agent, jaild-jails, jaild-policy, jaild-files\n";
+#include <stdio.h>
+#include <string.h>
+
+enum {
+	HELP_COLUMN = 28,
+};
+
+/* In the order in which they are shown. options.c says which commands take which. */
+static const struct {
+	const char *spelling, *help;
+} options[] = {
+	{ "-a, --allow RULE", "localhost:5432, localhost:8000-8099, example.com:443,\n"
+	                      "*.example.com, 10.0.0.0/8, unix:/run/app.sock,\n"
+	                      "udp:localhost:8125, unixgram:* (syslog and the like)" },
+	{ "-d, --deny RULE", "beats any allow rule" },
+	{ "--deny-quietly RULE", "the same, with no line and no --on-deny" },
+	{ "--check-tls-name", "under a rule for a name, deny a TLS hello or an HTTP\n"
+	                      "Host that names a host which is not allowed" },
+	{ "-c, --config FILE", "take rules from a settings file" },
+	{ "-p, --publish PORT", "reach a server inside from the host: 3000, 3000-9999,\n"
+	                        "or [ADDR:]HOST_PORT:JAIL_PORT" },
+	{ "--confine-files", "only the working folder and TMPDIR are writable" },
+	{ "--allow-write PATH", "also this path or pattern; like the next three, it\n"
+	                        "implies --confine-files" },
+	{ "--deny-write PATH", "beats any --allow-write" },
+	{ "--deny-read PATH", "hide this path" },
+	{ "--allow-read PATH", "but not this one below it" },
+	{ "--on-deny MODE", "report (default); fail: exit 123 afterwards;\n"
+	                    "kill: end the jail at once and exit 123;\n"
+	                    "ask: wait for an answer from jaild watch" },
+	{ "--report-to WHOM", "whose stderr gets denial lines: jaild (default), or\n"
+	                      "caller, the process that was denied" },
+	{ "--log FILE", "append a JSON line for each attempt to leave;\n"
+	                "- is standard output" },
+	{ "--learn FILE", "do not enforce; write the settings that the run needs" },
+	{ "-q, --quiet", "print no denial lines" },
+	{ "--hide-host-ports", "deny an unlisted localhost port even if it is unused" },
+	{ "--no-proxy-env", "set no proxy variables inside" },
+	{ "--upstream-proxy URL", "go out through this HTTP proxy" },
+	{ "--user USER[:GROUP]", "run the command as that user (needs root)" },
+	{ "--direct", "hand localhost connections over instead of relaying" },
+	{ "--no-polling", "spend no idle core on answering sooner" },
+	{ "--name NAME", "name the jail, so that it can be addressed" },
+	{ "--keep-fd N", "let the command inherit socket N" },
+	{ "--if-jailed MODE", "inside a jail: fail (default), or run the command\n"
+	                      "under that jail's rules" },
+	{ "--wait SECONDS", "try again for so long while it is down" },
+	{ "--json", "print JSON" },
+	{ "-h, --help", "print this" },
+};
+
+static void print_option(const char *spelling, const char *help)
+{
+	int column = printf("  %s%s", spelling[1] == '-' ? "    " : "", spelling);
+	for (const char *line = help, *end; *line; line = end + (*end == '\n'), column = 0) {
+		end = strchrnul(line, '\n');
+		printf("%*s%.*s\n", HELP_COLUMN - column, "", (int)(end - line), line);
+	}
+}
+
+static void print_options(enum command command)
+{
+	for (size_t i = 0; i < COUNT(options); i++) {
+		const char *name = strstr(options[i].spelling, "--") + strlen("--");
+		if (options_has(command, (struct bytes){ (const uint8_t *)name, strcspn(name, " ") }))
+			print_option(options[i].spelling, options[i].help);
+	}
+}
+
+void usage_print(const struct command_entry *command)
+{
+	printf("usage: jaild %s%s\n%s\n\n", command->name, command->arguments, command->summary);
+	print_options(command->kind);
+	printf("\n%sMore: man %s\n", command->notes ?: "", command->manual);
+}
+
+void usage_print_overview(void)
+{
+	for (const struct command_entry *command = commands; command->name; command++)
+		printf("%6s jaild %s%s\n", command == commands ? "usage:" : "", command->name, command->arguments);
+	puts("       jaild [COMMAND] --help\n"
+	     "       jaild --version\n");
+	for (const struct command_entry *command = commands; command->name; command++)
+		printf("%-8s %s\n", command->name, command->summary);
+	puts("\nOptions of run:");
+	print_options(COMMAND_RUN);
+	puts("\nMore: man jaild, jaild-agent, jaild-jails, jaild-policy, jaild-files");
+}

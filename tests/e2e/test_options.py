@@ -1,9 +1,12 @@
 """The command line."""
 import re
+from pathlib import Path
 
 import pytest
 
 from world import JAILD
+
+OPTION_TABLE = Path(__file__).parents[2] / "jaild/cli/options.c"
 
 
 @pytest.mark.parametrize("words, clues", [
@@ -55,6 +58,24 @@ def test_a_slip_with_a_named_jail_or_its_options_gets_a_remedy(user_jail, line, 
 def test_help_and_version_go_to_stdout(user_jail, flag, pattern):
     done = user_jail.spawn([JAILD, flag]).finish()
     assert (done.status, done.stderr) == (0, "") and re.search(pattern, done.stdout)
+
+
+def test_each_commands_help_shows_the_very_options_that_it_takes(user_jail):
+    def jaild(*words):
+        return user_jail.spawn([JAILD, *words]).finish(may_fail=True)
+
+    def options_in(text):
+        return set(re.findall(r"(?m)^  (?:-\w,|   ) (--[a-z-]+)", text))
+
+    names = re.findall(r"(?m)^(?:usage:)? +jaild ([a-z]+)", jaild("--help").stdout)
+    helps = {name: jaild(name, "--help") for name in names}
+    known = set(re.findall(r'(?m)^\t{ "([a-z-]+)", (?:0|\'\w\'),', OPTION_TABLE.read_text()))
+    assert {"run", "watch"} <= set(names) and {"allow", "help"} <= known
+    for name, (status, text, errors) in helps.items():
+        assert (status, errors) == (0, "") and text.startswith(f"usage: jaild {name}") and "\nMore: man jaild" in text
+        # With a value, or with one too many, an option that the command has is refused for another reason.
+        refusals = {f"--{option}": jaild(name, f"--{option}=", "--no-such-option").stderr for option in known}
+        assert options_in(text) == {option for option, why in refusals.items() if f"no option {option}" not in why}
 
 
 def test_options_end_at_the_command(user_jail):

@@ -1,0 +1,40 @@
+#include "jaild/cli/commands.h"
+
+#define VARIABLES "JAILD_ALLOW, JAILD_DENY, JAILD_CONFIG and JAILD_PUBLISH merge with the options.\n"
+#define STATUSES "Exit status: the command's own; 123 denied; 125 jaild failed; 126 cannot run;\n127 not found.\n"
+
+const struct command_entry commands[] = {
+	{ "run", COMMAND_RUN, run_main, " [OPTION...] [--] COMMAND [ARG...]",
+	  "runs COMMAND with no network but what the rules allow", "jaild, jaild-policy, jaild-files",
+	  VARIABLES "JAILD_IF_JAILED is the default for --if-jailed.\n" STATUSES },
+	{ "agent", COMMAND_AGENT, agent_main, " [OPTION...] [--] claude [ARG...]",
+	  "runs Claude Code, with all its shell commands in one jail", "jaild-agent",
+	  "The rules in Claude Code's own settings merge with the options.\n" },
+	{ "probe", COMMAND_PROBE, probe_main, " [--wait SECONDS] HOST:PORT|unix:PATH",
+	  "connects once; prints up, down or denied; exits 0, 1 or 123", "jaild" },
+	{ "check", COMMAND_CHECK, check_main, " [OPTION...] [HOST:PORT|unix:PATH|read:PATH|write:PATH ...]",
+	  "prints the merged rules, or the verdict on each destination", "jaild, jaild-policy, jaild-files",
+	  "It exits 123 if a destination is denied.\n" },
+	{ "doctor", COMMAND_PLAIN, doctor_main, "", "says whether a jail can start here and, if not, the fix",
+	  "jaild" },
+	{ "start", COMMAND_START, start_main, " NAME [OPTION...]",
+	  "opens a named jail, which lives until it is stopped", "jaild-jails", VARIABLES },
+	{ "exec", COMMAND_EXEC, exec_main, " NAME [--keep-fd N] [--] COMMAND [ARG...]",
+	  "runs COMMAND in a named jail; what that leaves running stays", "jaild-jails", STATUSES },
+	{ "stop", COMMAND_PLAIN, stop_main, " NAME", "ends all that runs in a named jail", "jaild-jails" },
+	{ "list", COMMAND_SHOWS, list_main, " [--json]", "prints your named jails", "jaild-jails" },
+	{ "status", COMMAND_SHOWS, status_main, " [--json] [NAME]",
+	  "prints a jail's rules, recent denials and open connections", "jaild-jails",
+	  "Inside a jail, with no NAME, it prints that jail's rules.\n" },
+	{ "allow", COMMAND_PLAIN, allow_main, " NAME RULE...", "adds allow rules to a jail while it runs",
+	  "jaild-jails, jaild-policy" },
+	{ "deny", COMMAND_PLAIN, deny_main, " NAME RULE...",
+	  "adds deny rules, and cuts the connections that they cover", "jaild-jails, jaild-policy" },
+	{ "forget", COMMAND_PLAIN, forget_main, " NAME RULE...", "takes rules back, and cuts what is no longer allowed",
+	  "jaild-jails" },
+	{ "publish", COMMAND_PLAIN, publish_main, " NAME [ADDR:]HOST_PORT[:JAIL_PORT]",
+	  "opens a port of the host to a server inside", "jaild-jails" },
+	{ "watch", COMMAND_SHOWS, watch_main, " [--json] NAME",
+	  "shows attempts as they happen, and answers --on-deny ask", "jaild-jails" },
+	{ NULL },
+};
