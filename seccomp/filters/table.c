@@ -3,6 +3,10 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+enum {
+	AS_BINARY_TREE = 2,
+};
+
 static const struct call_rule for_any_event_loop[] = {
 	ALLOW(close),
 	ALLOW(epoll_create1),
@@ -46,5 +50,7 @@ int table_allow_only(scmp_filter_ctx *out, const struct call_rule *rules, size_t
 {
 	if (!(*out = seccomp_init(SCMP_ACT_ERRNO(EPERM))))
 		return -ENOMEM;
+	/* Loading a filter runs it once for each system call that exists, which is quicker down a tree than a list. */
+	seccomp_attr_set(*out, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE);
 	return table_add(*out, for_any_event_loop, COUNT(for_any_event_loop)) ?: table_add(*out, rules, count);
 }
