@@ -53,7 +53,7 @@ shell: /usr/bin/jaild-shell {0}
 	${JAILD_PINNED\__NAME_}, and print those variables with their present values.
 	Paths in *permissions* keep their meaning wherever the copy lies.
 
-*--allow*, *--deny*, *--config*, *--publish*, *--on-deny*, *--upstream-proxy*, *--user*, *--hide-host-ports*, *--no-proxy-env*, *--check-tls-name*
+*--allow*, *--deny*, *--config*, *--publish*, *--on-deny*, *--upstream-proxy*, *--user*, *--hide-host-ports*, *--no-proxy-env*, *--no-polling*, *--check-tls-name*
 	As in *jaild*(1). With *--on-deny report*, a denial does not fail the step.
 
 *--confine-files*, *--allow-write*, *--deny-write*, *--deny-read*, *--allow-read*

@@ -233,6 +233,13 @@ warns of such slips.
 	- an IPv6 socket dials 127.0.0.1, as Java's do without
 	  -Djava.net.preferIPv4Stack=true
 
+*--no-polling*
+	Never spend a core on answering sooner. By default, while messages follow each
+	other within 0.2 ms, jaild stays awake for that long after each. This speeds
+	up a client that waits for every answer, as a database's does. It stops when
+	more threads are ready to run than jaild has cores, and it is off in a jail
+	that starts on one core or under a CPU quota.
+
 # WHAT A CLIENT SEES
 
 A client can connect by itself, or through the HTTP or SOCKS5 proxy that jaild

@@ -309,6 +309,7 @@ static int become_bridge(struct launcher *launcher, int *to_launcher, int *to_ga
 		.ask_on_denial = options->on_deny == ON_DENY_ASK,
 		.report_all = options->log || options->learn || launcher->naming,
 		.direct = options->direct,
+		.may_poll = !options->no_polling,
 		.confine = confine_bridge,
 	};
 	return bridge_main(&config, to_launcher, to_gate);

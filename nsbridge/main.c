@@ -13,6 +13,7 @@
 #include "nsbridge/inside_status.h"
 #include "nsbridge/live_rules.h"
 #include "nsbridge/name_check/name_check.h"
+#include "nsbridge/polling.h"
 #include "nsbridge/proxy/http_proxy.h"
 #include "nsbridge/proxy/socks_proxy.h"
 #include "nsbridge/publish/publisher.h"
@@ -31,6 +32,7 @@ enum {
 struct bridge {
 	struct ev_loop *loop;
 	struct channel gate, launcher;
+	struct polling polling;
 	struct notices notices;
 	struct events events;
 	struct connections connections;
@@ -378,6 +380,8 @@ static int acquire(struct bridge *bridge, const struct bridge_config *config, st
 	    resolver_open(bridge->loop, &config->settings->policy, &resolver, fault) < 0)
 		return -EIO;
 	join_parts(bridge, config, resolver, diag);
+	if (config->may_poll)
+		polling_start(&bridge->polling, bridge->loop);
 	return publisher_open(&bridge->publisher, fault);
 }
 

@@ -10,7 +10,7 @@ struct bridge_config {
 	bool hide_host_ports;
 	bool kill_on_denial, ask_on_denial;
 	bool report_all; /* and not only denials */
-	bool direct;
+	bool direct, may_poll;
 	int (*confine)(struct fault *fault);
 };
 

@@ -4,6 +4,7 @@ sources += files(
   'client.c',
   'connect_requests.c',
   'connections.c',
+  'cpu_quota.c',
   'events.c',
   'host.c',
   'inside_dial.c',
@@ -11,6 +12,7 @@ sources += files(
   'live_rules.c',
   'main.c',
   'permits.c',
+  'polling.c',
   'write_reports.c',
 )
 

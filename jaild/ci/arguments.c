@@ -16,8 +16,8 @@ const char shell_usage[] =
         "  --ends-with PID       with --start-job: end the jail when that process ends, at the latest\n"
         "\n"
         "As for jaild run: --allow, --deny, --config, --publish, --on-deny, --upstream-proxy, --user,\n"
-        "--hide-host-ports, --no-proxy-env, --check-tls-name, --confine-files, --allow-write, --deny-write,\n"
-        "--deny-read, --allow-read\n";
+        "--hide-host-ports, --no-proxy-env, --no-polling, --check-tls-name, --confine-files, --allow-write,\n"
+        "--deny-write, --deny-read, --allow-read\n";
 
 static const struct passed_option {
 	const char *name;
@@ -32,6 +32,7 @@ static const struct passed_option {
 	{ "--user", true },
 	{ "--hide-host-ports" },
 	{ "--no-proxy-env" },
+	{ "--no-polling" },
 	{ "--check-tls-name" },
 	{ "--confine-files", .confines_files = true },
 	{ "--allow-write", true, true },

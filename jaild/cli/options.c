@@ -188,6 +188,7 @@ static const struct option_rule rules[] = {
 	{ "wait", 0, COMMAND_PROBE, "30", take_wait },
 	{ "user", 0, JAIL_COMMANDS, "1000:1000", take_user },
 	{ "direct", 0, JAIL_COMMANDS, SWITCH(direct) },
+	{ "no-polling", 0, JAIL_COMMANDS, SWITCH(no_polling) },
 	{ "quiet", 'q', JAIL_COMMANDS, SWITCH(quiet) },
 	{ "hide-host-ports", 0, JAIL_COMMANDS, SWITCH(hide_host_ports) },
 	{ "name", 0, COMMAND_RUN | COMMAND_AGENT, "dev", take_name },

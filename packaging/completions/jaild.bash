@@ -62,6 +62,7 @@ _jaild() {
 	local policy='-a --allow -d --deny --deny-quietly -c --config --allow-write --deny-write --deny-read --allow-read'
 	local jail="$policy -p --publish --on-deny --report-to --log --learn --upstream-proxy --user"
 	local jail_switches='-q --quiet --confine-files --check-tls-name --hide-host-ports --no-proxy-env --direct'
+	jail_switches+=' --no-polling'
 	local valued='' switches='' command_at=-1 # how many operands come before the jailed command
 	case ${words[1]} in
 	run) valued="$jail --name --keep-fd --if-jailed" switches=$jail_switches command_at=0 ;;
