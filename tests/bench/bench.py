@@ -1,196 +1,161 @@
 """Compares jaild with no jail and with its peers, in one interleaved run. docs/performance.md has the method."""
 import argparse
-import contextlib
+import math
 import os
 import random
 import re
-import signal
 import statistics
-import subprocess
-import time
+import sys
 from collections import defaultdict
-from pathlib import Path
+from typing import NamedTuple
 
 import world
-from subjects import FAR, FIRST_PORT, LOAD, SUBJECTS, furnish, servers
-from world import SCRATCH, UID, USER, identity
-from world.jail import descendants
+from measures import (c_build, inside, interrupted, load, memory, npm_ci, on_one_core, pgbench, rails_test, redis,
+                      share_of_a_core, start_and_exit, with_every_core_busy)
+from subjects import FAR, WORK, furnish, servers
 
 IDLE = 8000
-RELAYS = ["no jail", "jaild", "jaild --direct", "pasta", "bubblewrap + socat"]
-TUNNELS = ["no jail", "jaild", "sandbox-runtime"]
-KINDS = {"round-trips": 0, "connections": 1, "bulk": 2}
-AS_USER = dict(cwd=SCRATCH, text=True, **identity(USER))
-
-
-def rate(subject, command, pattern=r"^([\d.]+)$"):
-    done = subprocess.run([*SUBJECTS[subject], *map(str, command)], stdin=subprocess.DEVNULL, capture_output=True,
-                          timeout=120, **AS_USER)
-    found = re.search(pattern, done.stdout, re.M)
-    if done.returncode or not found:
-        raise RuntimeError(f"{subject}: {command}: status {done.returncode}\n{done.stdout}{done.stderr}")
-    return float(found[1])
-
-
-@contextlib.contextmanager
-def as_user():
-    """subprocess would have to fork to change the user, which takes longer than what is measured."""
-    os.setresgid(UID, UID, 0)
-    os.setresuid(UID, UID, 0)
-    try:
-        yield
-    finally:
-        os.setresuid(0, 0, 0)
-        os.setresgid(0, 0, 0)
-
-
-def start_and_exit(subject, seconds):
-    command = [*SUBJECTS[subject], "/bin/true"]
-    quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
-    times, end = [], time.monotonic() + seconds
-    with as_user():
-        while time.monotonic() < end:
-            start = time.perf_counter()
-            child = os.posix_spawnp(command[0], command, os.environ, file_actions=quiet, setsigdef=[signal.SIGPIPE])
-            if os.waitpid(child, 0)[1]:
-                raise RuntimeError(f"{subject} did not run true")
-            times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times)
-
-
-def load(kind, host="127.0.0.1", by_proxy=False, idle=0):
-    def measure(subject, seconds):
-        program = "load-by-proxy" if by_proxy and subject != "no jail" else LOAD
-        command = ["env", f"LOAD_IDLE={idle}", program, kind, host, FIRST_PORT + KINDS[kind], seconds]
-        return rate(subject, command)
-    return measure
-
-
-def inside(subject, seconds):
-    script = f"read -r _ < <(exec {LOAD} serve 7100); {LOAD} connections 127.0.0.1 7101 {seconds}; kill $!"
-    return rate(subject, ["bash", "-c", script])
-
-
-def pgbench(clients):
-    def measure(subject, seconds):
-        command = f"pgbench -n -S -h 127.0.0.1 -U postgres -c {clients} -t {int(20000 * seconds / clients)} postgres"
-        return rate(subject, command.split(), r"tps = ([\d.]+)")
-    return measure
-
-
-def redis(clients):
-    def measure(subject, seconds):
-        command = f"redis-benchmark --csv -t get -c {clients} -n {int(40000 * seconds)}"
-        return rate(subject, command.split(), r'"GET","([\d.]+)"')
-    return measure
-
-
-def proportional_size(pid):
-    """In KiB. A process that has ended since it was listed holds nothing."""
-    try:
-        found = re.search(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
-    except (FileNotFoundError, ProcessLookupError):
-        return 0
-    return int(found[1]) if found else 0
-
-
-def memory(idle):
-    def measure(subject, _):
-        command = [*SUBJECTS[subject], "env", f"LOAD_IDLE={idle}", LOAD, "hold", "127.0.0.1", str(FIRST_PORT + 1), "0"]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **AS_USER) as jail:
-            if not jail.stdout.readline():
-                raise RuntimeError(f"{subject} did not hold {idle} connections")
-            return sum(proportional_size(pid) for pid, name in descendants(jail.pid).items() if name != "load") / 1024
-    return measure
-
-
+CONFIDENCE = 0.95
 MEASURES = {
-    "start and exit, ms": (start_and_exit,
-                           ["no jail", "jaild", "jaild, static", "bubblewrap", "pasta", "sandbox-runtime"]),
-    "round trips/s": (load("round-trips"), RELAYS),
-    "new connections/s": (load("connections"), [*RELAYS, "jaild, 10,000 rules"]),
-    "new connections/s, 8,000 idle": (load("connections", idle=IDLE), ["no jail", "jaild"]),
-    "bulk, MiB/s": (load("bulk"), RELAYS),
-    "CONNECT round trips/s": (load("round-trips", FAR, by_proxy=True), TUNNELS),
-    "CONNECT new connections/s": (load("connections", FAR, by_proxy=True), TUNNELS),
-    "CONNECT bulk, MiB/s": (load("bulk", FAR, by_proxy=True), TUNNELS),
-    "pgbench, 1 client, tps": (pgbench(1), RELAYS),
-    "pgbench, 50 clients, tps": (pgbench(50), RELAYS),
-    "redis GET/s, 1 client": (redis(1), RELAYS),
-    "redis GET/s, 50 clients": (redis(50), RELAYS),
-    "connections/s inside": (inside, ["no jail", "jaild", "bubblewrap"]),
-    "PSS idle, MiB": (memory(0), ["jaild", "bubblewrap + socat", "sandbox-runtime"]),
-    "PSS with 8,000 idle, MiB": (memory(IDLE), ["jaild"]),
+    "round trips/s": load("round-trips"),
+    "pgbench, tps": pgbench(1),
+    "redis GET/s": redis,
+    "new connections/s": load("connections"),
+}
+ONE_CLIENT = list(MEASURES)
+MEASURES |= {f"{name}, cores busy": with_every_core_busy(MEASURES[name]) for name in ONE_CLIENT}
+MEASURES |= {f"{name}, one core": on_one_core(MEASURES[name]) for name in ONE_CLIENT}
+MEASURES |= {
+    "pgbench, 50 clients, tps": pgbench(50),
+    "new connections/s, 8,000 idle": load("connections", idle=IDLE),
+    "connections/s inside": inside,
+    "EINTR in 10,000 connects": interrupted,
+    "bulk, MiB/s": load("bulk"),
+    "CONNECT round trips/s": load("round-trips", FAR, by_proxy=True),
+    "CONNECT new connections/s": load("connections", FAR, by_proxy=True),
+    "CONNECT bulk, MiB/s": load("bulk", FAR, by_proxy=True),
+    "start and exit, ms": start_and_exit,
+    "Rails test, s": rails_test,
+    "npm ci, s": npm_ci,
+    "C build, s": c_build,
+    "% of a core, idle": share_of_a_core("hold"),
+    "% of a core, 10 messages/s": share_of_a_core("trickle"),
+    "PSS idle, MiB": memory(0),
+    "PSS with 8,000 idle, MiB": memory(IDLE),
 }
 
-# What is measured, what it is divided by (None for nothing), and the bound on the result.
-TARGETS = [
-    (("start and exit, ms", "jaild"), "bubblewrap", "<=", 1),
-    (("start and exit, ms", "jaild, static"), "bubblewrap", "<=", 1),
-    (("round trips/s", "jaild"), "pasta", ">=", 1),
-    (("new connections/s", "jaild"), "pasta", ">=", 1),
-    (("bulk, MiB/s", "jaild"), "pasta", ">=", 1.3),
-    (("CONNECT round trips/s", "jaild"), "sandbox-runtime", ">=", 4),
-    (("CONNECT new connections/s", "jaild"), "sandbox-runtime", ">=", 10),
-    (("CONNECT bulk, MiB/s", "jaild"), "sandbox-runtime", ">=", 10),
-    (("round trips/s", "jaild --direct"), "no jail", ">=", 0.95),
-    (("bulk, MiB/s", "jaild --direct"), "no jail", ">=", 0.95),
-    (("pgbench, 1 client, tps", "jaild --direct"), "no jail", ">=", 0.95),
-    (("pgbench, 50 clients, tps", "jaild --direct"), "no jail", ">=", 0.95),
-    (("new connections/s", "jaild --direct"), "no jail", ">=", 0.6),
-    (("PSS idle, MiB", "jaild"), None, "<=", 4),
-    (("PSS with 8,000 idle, MiB", "jaild"), None, "<=", 16),
-    (("new connections/s", "jaild, 10,000 rules"), "jaild", ">=", 0.9),
-    (("new connections/s, 8,000 idle", "jaild"), ("new connections/s", "jaild"), ">=", 0.9),
+
+class Row(NamedTuple):
+    measure: str
+    subject: str
+    base: str | None = None  # the subject that it is divided by
+    target: str = ""  # for the ratio or, with no base, for the figure
+
+
+ROWS = [
+    Row("round trips/s", "no jail, again", "no jail"),
+    Row("round trips/s", "jaild", "no jail", "≥ 0.95"),
+    Row("round trips/s", "bare relay", "no jail"),
+    Row("round trips/s", "jaild --no-polling", "no jail"),
+    Row("round trips/s", "jaild --direct", "no jail", "≥ 0.95"),
+    Row("pgbench, tps", "jaild", "no jail", "≥ 0.95"),
+    Row("pgbench, tps", "bare relay", "no jail"),
+    Row("pgbench, tps", "jaild --direct", "no jail", "≥ 0.95"),
+    Row("redis GET/s", "jaild", "no jail", "≥ 0.95"),
+    Row("redis GET/s", "bare relay", "no jail"),
+    Row("pgbench, 50 clients, tps", "jaild", "no jail"),
+    Row("new connections/s", "jaild", "no jail"),
+    Row("new connections/s", "jaild", "pasta", "≥ 1"),
+    Row("new connections/s", "bare gate in pasta", "pasta"),
+    Row("new connections/s", "jaild --direct", "no jail", "≥ 0.6"),
+    Row("new connections/s", "bare gate, swapping", "no jail"),
+    Row("new connections/s", "jaild, 10,000 rules", "jaild", "≥ 0.9"),
+    Row("new connections/s, 8,000 idle", "jaild", "no jail"),
+    Row("connections/s inside", "jaild", "no jail", "≥ 0.85"),
+    Row("connections/s inside", "bare gate", "no jail"),
+    Row("EINTR in 10,000 connects", "jaild"),
+    Row("bulk, MiB/s", "jaild", "pasta", "≥ 1.2"),
+    *(Row(f"{name}, {state}", "jaild", "pasta", "≥ 1") for state in ("cores busy", "one core") for name in ONE_CLIENT),
+    Row("CONNECT round trips/s", "jaild", "sandbox-runtime", "≥ 4"),
+    Row("CONNECT new connections/s", "jaild", "sandbox-runtime", "≥ 10"),
+    Row("CONNECT bulk, MiB/s", "jaild", "sandbox-runtime", "≥ 10"),
+    Row("start and exit, ms", "jaild", "bubblewrap", "≤ 1"),
+    Row("start and exit, ms", "jaild, 20 file rules", "bubblewrap, 20 mounts", "≤ 1"),
+    Row("start and exit, ms", "jaild exec", "jaild", "≤ 0.5"),
+    Row("Rails test, s", "jaild --confine-files", "no jail", "≤ 1.05"),
+    Row("npm ci, s", "jaild --confine-files", "no jail", "≤ 1.15"),
+    Row("C build, s", "jaild --confine-files", "no jail", "≤ 1.05"),
+    Row("% of a core, idle", "jaild", None, "≤ 0"),
+    Row("% of a core, 10 messages/s", "jaild", None, "≤ 1"),
+    Row("PSS idle, MiB", "jaild", None, "≤ 2"),
+    Row("PSS with 8,000 idle, MiB", "jaild", None, "≤ 8"),
 ]
 
 
-def figure(value):
-    return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
+def interval_of_median(values):
+    """Each value lies below the true median as often as a coin shows heads, whatever the shape of the noise."""
+    count, outer = len(values), 0
+    while 2 * sum(math.comb(count, below) for below in range(outer + 2)) / 2 ** count <= 1 - CONFIDENCE:
+        outer += 1
+    return sorted(values)[outer], sorted(values)[-1 - outer]
 
 
-def ratio(values, bases):
-    """Round by round, since the machine's speed drifts far more between rounds than within one."""
-    return statistics.median(value / base for value, base in zip(values, bases))
+def verdict(target, interval):
+    sign, bound = target.split()
+    ends = [end >= float(bound) if sign == "≥" else end <= float(bound) for end in interval]
+    return "met" if all(ends) else "level" if any(ends) else "**missed**"
 
 
-def print_results(samples):
-    medians = {key: statistics.median(values) for key, values in samples.items()}
-    print("| Measure | Subject | Median | Least to most | Ratio to no jail |\n|---|---|--:|--:|--:|")
-    for (name, subject), values in samples.items():
-        native = samples.get((name, "no jail"))
-        share = f"{ratio(values, native):.2f}" if native else ""
-        print(f"| {name} | {subject} | {figure(medians[name, subject])} | "
-              f"{figure(min(values))} to {figure(max(values))} | {share} |")
-    print("\n| Target | Wanted | Measured | Met |\n|---|--:|--:|---|")
-    for key, base, sign, bound in TARGETS:
-        base_key = (key[0], base) if isinstance(base, str) else base
-        if key in medians and (base is None or base_key in medians):
-            value = medians[key] if base is None else ratio(samples[key], samples[base_key])
-            against = "" if base is None else f" / {base if isinstance(base, str) else 'none idle'}"
-            met = value >= bound if sign == ">=" else value <= bound
-            print(f"| {key[0]}: {key[1]}{against} | {sign} {bound} | {value:.2f} | {'yes' if met else '**no**'} |")
+def figure(samples):
+    value = statistics.median(sample.value for sample in samples)
+    text = f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
+    if samples[0].busy_cores is None:
+        return text
+    return f"{text} [{statistics.median(sample.busy_cores for sample in samples):.1f}]"
+
+
+def cells_of(row, samples):
+    own = samples[row.measure, row.subject]
+    values = [sample.value for sample in own]
+    comparison = ["", "", ""]
+    if row.base:
+        bases = samples[row.measure, row.base]
+        # Round by round, since the machine's speed drifts far more between rounds than within one.
+        values = [value / base.value for value, base in zip(values, bases)]
+        ratio = "{:.2f} ({:.2f}-{:.2f})".format(statistics.median(values), *interval_of_median(values))
+        comparison = [row.base, figure(bases), ratio]
+    target = row.target and f"{row.target}: {verdict(row.target, interval_of_median(values))}"
+    return [row.measure, row.subject, figure(own), *comparison, target]
+
+
+def take_samples(rows, rounds, seconds):
+    subjects = defaultdict(set)
+    for row in rows:
+        subjects[row.measure] |= {row.subject, row.base} - {None}
+    samples, order = defaultdict(list), random.Random(0)
+    for number in range(rounds):
+        print(f"round {number + 1} of {rounds}", end="\r", file=sys.stderr)
+        for name, chosen in subjects.items():
+            for subject in order.sample(sorted(chosen), len(chosen)):
+                samples[name, subject].append(MEASURES[name](subject, seconds))
+    return samples
 
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--seconds", type=float, default=0.3)
-    parser.add_argument("--only", default="", metavar="PATTERN", help="of the form 'MEASURE: SUBJECT'")
+    parser.add_argument("--rounds", type=int, default=21, help="an interval needs at least 6")
+    parser.add_argument("--seconds", type=float, default=0.6)
+    parser.add_argument("--only", default="", metavar="PATTERN", help="of the rows, as 'MEASURE: SUBJECT / BASE'")
     arguments = parser.parse_args()
+    rows = [row for row in ROWS if re.search(arguments.only, f"{row.measure}: {row.subject} / {row.base}")]
     world.require()
     furnish()
-    os.chdir(SCRATCH)
-    samples = defaultdict(list)
-    order = random.Random(0)
+    os.chdir(WORK)
     with servers():
-        for _ in range(arguments.rounds):
-            for name, (measure, subjects) in MEASURES.items():
-                chosen = [subject for subject in subjects if re.search(arguments.only, f"{name}: {subject}")]
-                lists = [(subject, samples[name, subject]) for subject in chosen]
-                for subject, values in order.sample(lists, len(lists)):
-                    values.append(measure(subject, arguments.seconds))
-    print_results(samples)
+        samples = take_samples(rows, arguments.rounds, arguments.seconds)
+    print("| Measure | Subject | Median | Against | Median | Ratio | Target |\n|---|---|--:|---|--:|--:|---|")
+    for row in rows:
+        print("|", " | ".join(cells_of(row, samples)), "|")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,20 @@
 /*
- * The benchmark's server and client. load serve PORT echoes on PORT, answers once and closes on PORT+1, and pours out
- * bytes on PORT+2 load KIND HOST PORT SECONDS prints a rate. KIND is round-trips, connections or bulk load hold HOST
- * PORT 0 waits for its stdin to end With LOAD_IDLE=N, the client first opens N connections to the port below PORT, and
- * leaves them idle. With LOAD_HEAD=TEXT, HOST and PORT are a proxy's, and each connection starts with that request.
+ * The benchmark's server and client.
+ *
+ * - `load serve PORT` echoes on PORT, answers once and closes on PORT+1, and pours out bytes on PORT+2.
+ * - `load KIND HOST PORT SECONDS` prints a rate. KIND is round-trips, connections or bulk.
+ * - `load interrupted HOST PORT SECONDS` connects under a 1 kHz timer, and prints how many in 10,000 fail with EINTR.
+ * - `load hold HOST PORT 0` waits for its stdin to end. `trickle` in place of `hold` makes ten round trips a second
+ *   meanwhile, on the last idle connection.
+ *
+ * With LOAD_IDLE=N, the client first opens N connections to the port below PORT, and leaves them idle. With
+ * LOAD_HEAD=TEXT, HOST and PORT are a proxy's, and each connection starts with that request.
  */
 #include <arpa/inet.h>
 #include <err.h>
+#include <errno.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -14,6 +22,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,6 +34,7 @@ enum service {
 };
 enum {
 	MESSAGE_SIZE = 64,
+	TRICKLE_MILLISECONDS = 100,
 	LISTENER = 1 << 8
 };
 
@@ -150,6 +160,36 @@ static double measure(const char *kind, const char *host, int port, double secon
 	return done / (now() - start);
 }
 
+static void on_tick(int signal_number)
+{
+}
+
+/* The sockets do not block, so with no jail none would fail. */
+static double count_interrupted(const char *host, int port, double seconds)
+{
+	struct sockaddr_in to = { AF_INET, htons((uint16_t)port), { inet_addr(host) } };
+	struct timeval millisecond = { .tv_usec = 1000 };
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_tick }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ millisecond, millisecond }, NULL);
+	double tried = 0, interrupted = 0, end = now() + seconds;
+	do {
+		int fd = (int)must(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), "socket");
+		if (connect(fd, (struct sockaddr *)&to, sizeof(to)) < 0 && errno != EINPROGRESS)
+			interrupted += (double)must(errno == EINTR ? 1 : -1, "connect");
+		close(fd);
+		tried++;
+	} while (now() < end);
+	return 10000 * interrupted / tried;
+}
+
+static void hold(int fd, bool trickles)
+{
+	puts("holding");
+	fflush(stdout);
+	while (poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, trickles ? TRICKLE_MILLISECONDS : -1) == 0)
+		round_trip(fd);
+}
+
 int main(int argc, char **argv)
 {
 	struct rlimit descriptors;
@@ -160,14 +200,15 @@ int main(int argc, char **argv)
 		serve(number(argv[2]));
 	if (argc != 5)
 		errx(2, "see the head of load.c");
-	int port = number(argv[3]);
+	int port = number(argv[3]), idle = -1;
 	for (int i = number(getenv("LOAD_IDLE")); i > 0; i--)
-		round_trip(dial(argv[2], port - ONCE));
-	if (strcmp(argv[1], "hold") == 0) {
-		puts("holding");
-		fflush(stdout);
-		return getchar() != EOF;
-	}
-	printf("%f\n", measure(argv[1], argv[2], port, strtod(argv[4], NULL)));
+		round_trip(idle = dial(argv[2], port - ONCE));
+	bool trickles = strcmp(argv[1], "trickle") == 0;
+	if (trickles || strcmp(argv[1], "hold") == 0)
+		hold(idle, trickles);
+	else if (strcmp(argv[1], "interrupted") == 0)
+		printf("%f\n", count_interrupted(argv[2], port, strtod(argv[4], NULL)));
+	else
+		printf("%f\n", measure(argv[1], argv[2], port, strtod(argv[4], NULL)));
 	return 0;
 }

@@ -1,1 +1,3 @@
 executable('load', 'load.c')
+executable('bare_relay', 'bare_relay.c')
+executable('bare_gate', 'bare_gate.c', dependencies: internals)

@@ -7,14 +7,26 @@ import stat
 import subprocess
 from pathlib import Path
 
-from world import BIN, HOME, JAILD, SCRATCH, services
+from world import BIN, HOME, JAILD, SCRATCH, USER, identity, services
+from world.net import attempt
 
 LOAD = BIN + "/load"
 FIRST_PORT = 7000
 PORTS = [FIRST_PORT, FIRST_PORT + 1, FIRST_PORT + 2, 5432, 6379]
 FAR = "192.0.2.1"  # The world's own address. Tunnels go here, since proxies treat the loopback specially.
 SRT = HOME + "/node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js"
-BWRAP = "bwrap --unshare-net --unshare-user --unshare-pid --dev-bind / / --proc /proc".split()
+BWRAP = "bwrap --unshare-net --unshare-user --unshare-pid".split()
+PASTA = [*"pasta -q -f --config-net -t none -u none -U none -T".split(), ",".join(map(str, PORTS)), "--"]
+BARE_RELAY_PORTS = {port: port + 10000 for port in (FIRST_PORT, 5432, 6379)}
+PROJECTS = Path(SCRATCH, "projects")
+WORK = PROJECTS / "empty"
+NPM_CACHE = PROJECTS / "npm-cache"
+WRITABLE = [PROJECTS / f"writable{n}" for n in range(7)]
+READ_ONLY = [folder / "read-only" for folder in WRITABLE]
+HIDDEN = [PROJECTS / f"hidden{n}" for n in range(6)]
+MAKEFILE = """CFLAGS = -O2 -D_GNU_SOURCE -I. -I/usr/include/libnl3
+all: $(patsubst %.c,%.o,$(wildcard common/*.c))
+"""
 
 # Turns `load KIND HOST PORT SECONDS` into the same through $HTTP_PROXY.
 THROUGH_PROXY = r"""#!/bin/bash
@@ -36,31 +48,54 @@ def jaild(*options):
     return [JAILD, "run", *(f"--allow=localhost:{port}" for port in PORTS), f"--allow={FAR}", *options, "--"]
 
 
-def bwrap_with_socat():
-    relays = "".join(f"socat TCP-LISTEN:{port},fork,reuseaddr,nodelay,backlog=4096 UNIX:{SCRATCH}/{port}.sock & "
-                     for port in PORTS)
-    wait = f"until [ $(ss -Hltn | wc -l) = {len(PORTS)} ]; do :; done; "
-    return [*BWRAP, "--die-with-parent", "sh", "-c", relays + wait + 'exec "$@"', "sh"]
-
+FILE_RULES = [*(f"--allow-write={path}" for path in WRITABLE), *(f"--deny-write={path}" for path in READ_ONLY),
+              *(f"--deny-read={path}" for path in HIDDEN)]
+SAME_MOUNTS = " ".join(["--ro-bind / / --dev /dev --proc /proc --tmpfs /dev/shm --tmpfs /tmp",
+                        *(f"--bind {path} {path}" for path in [WORK, *WRITABLE]),
+                        *(f"--ro-bind {path} {path}" for path in READ_ONLY),
+                        *(f"--tmpfs {path}" for path in HIDDEN)]).split()
 
 SUBJECTS = {
     "no jail": [],
+    "no jail, again": [],
     "jaild": jaild(),
-    "jaild, static": [BIN + "/jaild-static", *jaild()[1:]],
+    "jaild --no-polling": jaild("--no-polling"),
     "jaild --direct": jaild("--direct"),
     "jaild, 10,000 rules": jaild(f"--config={SCRATCH}/many.json"),
-    "pasta": ["pasta", "-q", "-f", "--config-net", "-t", "none", "-u", "none", "-U", "none",
-              "-T", ",".join(map(str, PORTS)), "--"],
-    "bubblewrap": BWRAP,
-    "bubblewrap + socat": bwrap_with_socat(),
+    "jaild --confine-files": jaild("--confine-files", f"--allow-write={NPM_CACHE}", "--on-deny=fail"),
+    "jaild, 20 file rules": jaild(*FILE_RULES),
+    "jaild exec": [JAILD, "exec", "bench", "--"],
+    "pasta": PASTA,
+    "bare relay": [],
+    "bare gate": ["bare_gate", "connect"],
+    "bare gate, swapping": ["bare_gate", "swap"],
+    "bare gate in pasta": [*PASTA, "bare_gate", "connect"],
+    "bubblewrap": [*BWRAP, "--dev-bind", "/", "/", "--proc", "/proc"],
+    "bubblewrap, 20 mounts": [*BWRAP, *SAME_MOUNTS],
     "sandbox-runtime": ["node", SRT, "--settings", f"{SCRATCH}/srt.json", "--"],
 }
 
 
+def port_for(subject, port):
+    return BARE_RELAY_PORTS[port] if subject == "bare relay" else port
+
+
+def lay_out_projects():
+    for folder in WORK, *READ_ONLY, *HIDDEN:
+        folder.mkdir(parents=True)
+    shutil.copytree("tests/e2e/rails_app", PROJECTS / "rails")
+    shutil.copytree("build/bench/npm/project", PROJECTS / "npm", symlinks=True)
+    shutil.copytree("build/bench/npm/cache", NPM_CACHE)
+    shutil.copytree("common", PROJECTS / "c/common")
+    (PROJECTS / "c/Makefile").write_text(MAKEFILE)
+    subprocess.run(["chown", "-R", f"{USER}:", PROJECTS], check=True)
+
+
 def furnish():
     """Gives the world what the sandboxes need. pasta wants a default route, so one leads into a loose cable."""
-    shutil.copy("build/release/tests/bench/load", LOAD)
-    shutil.copy("build/static/jaild", BIN + "/jaild-static")
+    for program in "load", "bare_relay", "bare_gate":
+        shutil.copy(f"build/release/tests/bench/{program}", BIN)
+    lay_out_projects()
     shutil.copytree("build/bench/node_modules", HOME + "/node_modules")
     Path(BIN, "load-by-proxy").write_text(THROUGH_PROXY)
     os.chmod(BIN + "/load-by-proxy", 0o755)
@@ -89,10 +124,11 @@ def servers():
         stack.enter_context(services.redis())
         folder = services.new_folder()
         stack.enter_context(services.running([LOAD, "serve", str(FIRST_PORT)], folder, (folder / "log").read_text))
-        for port in PORTS:
-            path = Path(SCRATCH, f"{port}.sock")
-            relay = ["socat", f"UNIX-LISTEN:{path},fork,backlog=4096", f"TCP:127.0.0.1:{port},nodelay"]
-            stack.enter_context(services.running(relay, services.new_folder(), path.exists))
-        subprocess.run("pgbench -i -q -h 127.0.0.1 -U postgres postgres".split(), check=True, cwd=SCRATCH,
-                       capture_output=True)
+        for port, own in BARE_RELAY_PORTS.items():
+            stack.enter_context(services.running(["bare_relay", str(own), str(port)], services.new_folder(),
+                                                 lambda: attempt(own) == "ok"))
+        for command in "pgbench -i -q postgres", "createdb notebook_test":
+            subprocess.run([*command.split(), "-h", "127.0.0.1", "-U", "postgres"], check=True, capture_output=True)
+        subprocess.run([JAILD, "start", "bench"], check=True, **identity(USER))
+        stack.callback(subprocess.run, [JAILD, "stop", "bench"], **identity(USER))
         yield
