@@ -8,9 +8,10 @@
 
 #include "seccomp/call.h"
 
+/* Every connect of the jail waits for the search, which takes some microseconds for each descriptor. */
 enum {
-	REFERENCE_SEARCH_MAX =
-	        256, /* descriptors of the caller's; with more, the search would cost more than it saves */
+	REFERENCE_SEARCH_DESCRIPTORS = 128,
+	REFERENCE_SEARCH_BYTES = 64 * 1024, /* of the lists of all the caller's epoll sets: about 800 members */
 };
 
 /* Also true if the search cannot tell. */

@@ -3,8 +3,10 @@ import ctypes
 import fcntl
 import os
 import select
+import signal
 import socket
 import struct
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -96,7 +98,7 @@ def test_a_socket_with_a_second_descriptor_is_relayed(jail, echo):
     assert jail.call(inside, echo.port, allow=[echo.rule], options=DIRECT) == (False, "hello")
 
 
-@pytest.mark.parametrize("descriptors, handed_over", [(256, True), (257, False), (900, False)])
+@pytest.mark.parametrize("descriptors, handed_over", [(128, True), (129, False), (900, False)])
 def test_a_caller_with_too_many_descriptors_to_search_is_relayed(user_jail, echo, descriptors, handed_over):
     def inside(port, descriptors):
         sock = tcp_socket()
@@ -106,6 +108,45 @@ def test_a_caller_with_too_many_descriptors_to_search_is_relayed(user_jail, echo
         return is_from_outside(sock), exchange(sock, "hello")
 
     assert user_jail.call(inside, echo.port, descriptors, allow=[echo.rule], options=DIRECT) == (handed_over, "hello")
+
+
+@pytest.mark.slow
+def test_a_signal_to_the_gate_does_not_cut_the_search_short(user_jail, echo):
+    def inside(port):
+        def is_handed_over():
+            with tcp_socket() as sock, select.epoll() as poller:
+                poller.register(sock)
+                sock.connect(("127.0.0.1", port))
+                return is_from_outside(sock)
+
+        for _ in range(110):
+            os.dup(0)
+        pause()
+        pause(sum(is_handed_over() for _ in range(500)))
+
+    running = user_jail.start(inside, echo.port, allow=[echo.rule], options=DIRECT)
+    running.hear()
+    gate = running.pid_of("jaild-gate")
+    running.resume()
+    with ThreadPoolExecutor() as pool:
+        handed_over = pool.submit(running.hear)
+        while wait([handed_over], timeout=0.0005).not_done:
+            os.kill(gate, signal.SIGALRM)  # The gate's own alarm, only more often.
+    assert handed_over.result() == 0
+
+
+def test_a_caller_with_epoll_sets_too_large_to_search_is_relayed(user_jail, echo):
+    def inside(port):
+        poller, results = select.epoll(), []
+        for _ in range(50):
+            poller.register(os.eventfd(0))
+        for copies in 0, 20:
+            for _ in range(copies):
+                os.dup(poller.fileno())
+            results.append(is_from_outside(dial(port)))
+        return results
+
+    assert user_jail.call(inside, echo.port, allow=[echo.rule], options=DIRECT) == [True, False]
 
 
 def test_nginx_works_as_a_client(user_jail, port):

@@ -11,6 +11,7 @@ PARAMETERS = Path("/proc/cmdline").read_text().split()
 # For each file of tests/e2e, a pattern for the tests that are left out, or None.
 WITH_IPV6 = {
     "connect": None,
+    "direct": "nginx|cut_the_search",
     "loopback": r"every port|up_down.*True\]",
     "relay": "120_s",
     "denial_line": "blocked_stderr",
