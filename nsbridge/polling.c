@@ -93,11 +93,8 @@ static int count_unrationed_cores(void)
 	return cpu_quota_applies(bytes_of(groups ?: ""), "/sys/fs/cgroup") ? 0 : CPU_COUNT(&cores);
 }
 
-void polling_start(struct polling *polling, struct ev_loop *loop)
+void polling_attach(struct polling *polling, struct ev_loop *loop)
 {
-	*polling = (struct polling){ .cores = count_unrationed_cores() };
-	if (polling->cores < 2 || (polling->load = fd_open_at(AT_FDCWD, "/proc/loadavg", O_RDONLY)) < 0)
-		return;
 	ev_check_init(&polling->after_wait, on_wait_over);
 	ev_prepare_init(&polling->before_wait, on_wait_ahead);
 	ev_idle_init(&polling->awake, on_nothing_yet);
@@ -107,4 +104,11 @@ void polling_start(struct polling *polling, struct ev_loop *loop)
 	polling->after_wait.data = polling->before_wait.data = polling;
 	ev_check_start(loop, &polling->after_wait);
 	ev_prepare_start(loop, &polling->before_wait);
+}
+
+void polling_start(struct polling *polling, struct ev_loop *loop)
+{
+	*polling = (struct polling){ .cores = count_unrationed_cores() };
+	if (polling->cores >= 2 && (polling->load = fd_open_at(AT_FDCWD, "/proc/loadavg", O_RDONLY)) >= 0)
+		polling_attach(polling, loop);
 }

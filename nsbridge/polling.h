@@ -32,6 +32,9 @@ struct polling {
 /* It opens files. Where polling could not pay, or a file is missing, the loop is left as it is. */
 void polling_start(struct polling *polling, struct ev_loop *loop);
 
+/* The second half of that, once `load` and `cores` are set. */
+void polling_attach(struct polling *polling, struct ev_loop *loop);
+
 /* The loop's two steps: a wait has ended with an event; and the next wait is about to begin. */
 void polling_note_event(struct polling *polling, double now);
 bool polling_is_worthwhile(struct polling *polling, double now);

@@ -14,7 +14,8 @@ TWO_CORES = set(sorted(os.sched_getaffinity(0))[:2])
 
 def with_quota(quota):
     """The root group's file stands for any: a quota above the process holds for it too."""
-    return after(f"mount -t tmpfs none /sys/fs/cgroup; echo {quota} 100000 >/sys/fs/cgroup/cpu.max", "--mount")
+    return after(f"""mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/cpu
+        echo {quota} 100000 >/sys/fs/cgroup/cpu.max; echo {quota} >/sys/fs/cgroup/cpu/cpu.cfs_quota_us""", "--mount")
 
 
 def exchange_quickly(port):

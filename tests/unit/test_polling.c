@@ -2,6 +2,8 @@
 #include "nsbridge/polling.h"
 #include "tests/unit/unit.h"
 
+#include <sys/eventfd.h>
+
 static const char IDLE[] = "0.20 0.18 0.12 4/900 4711\n", BUSY[] = "0.20 0.18 0.12 5/900 4711\n";
 static const double SOON = 50e-6, LATE = 300e-6;
 
@@ -82,8 +84,32 @@ START_TEST(it_never_starts_on_a_machine_that_is_busy_or_does_not_say)
 }
 END_TEST
 
+static void on_ready(struct ev_loop *loop, ev_io *watcher, int events)
+{
+}
+
+/* Either loop would never end if the polling did not start, or did not stop. */
+START_TEST(a_real_loop_stays_awake_after_a_run_of_events_and_then_sleeps)
+{
+	struct ev_loop *loop = loop_new();
+	start_on_four_cores(IDLE);
+	polling_attach(&polling, loop);
+	ev_io always;
+	ev_io_init(&always, on_ready, eventfd(1, 0), EV_READ);
+	ev_io_start(loop, &always);
+	while (!ev_is_active(&polling.awake))
+		ev_run(loop, EVRUN_ONCE);
+	ev_io_stop(loop, &always);
+	while (ev_is_active(&polling.awake))
+		ev_run(loop, EVRUN_NOWAIT);
+	ck_assert(!polling.has_new_event);
+	ev_loop_destroy(loop);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+	tcase_add_test(tests, a_real_loop_stays_awake_after_a_run_of_events_and_then_sleeps);
 	tcase_add_test(tests, it_polls_in_a_quick_exchange_and_only_briefly_after_the_last_event);
 	tcase_add_test(tests, a_pause_does_not_end_it_but_slow_traffic_does);
 	tcase_add_test(tests, quick_answers_to_slow_requests_never_start_it);
