@@ -28,6 +28,7 @@ MEASURES |= {f"{name}, one core": on_one_core(MEASURES[name]) for name in ONE_CL
 MEASURES |= {
     "pgbench, 50 clients, tps": pgbench(50),
     "new connections/s, 8,000 idle": load("connections", idle=IDLE),
+    "new connections/s, 100 idle": load("connections", idle=100),
     "connections/s inside": inside,
     "EINTR in 10,000 connects": interrupted,
     "bulk, MiB/s": load("bulk"),
@@ -70,6 +71,7 @@ ROWS = [
     Row("new connections/s", "jaild --direct", "no jail", "≥ 0.6"),
     Row("new connections/s", "bare gate, swapping", "no jail"),
     Row("new connections/s", "jaild, 10,000 rules", "jaild", "≥ 0.9"),
+    Row("new connections/s, 100 idle", "jaild --direct", "no jail"),
     Row("new connections/s, 8,000 idle", "jaild", "no jail"),
     Row("connections/s inside", "jaild", "no jail", "≥ 0.85"),
     Row("connections/s inside", "bare gate", "no jail"),
@@ -82,6 +84,7 @@ ROWS = [
     Row("start and exit, ms", "jaild", "bubblewrap", "≤ 1"),
     Row("start and exit, ms", "jaild, 20 file rules", "bubblewrap, 20 mounts", "≤ 1"),
     Row("start and exit, ms", "jaild exec", "jaild", "≤ 0.5"),
+    Row("start and exit, ms", "env", "jaild"),
     Row("Rails test, s", "jaild --confine-files", "no jail", "≤ 1.05"),
     Row("npm ci, s", "jaild --confine-files", "no jail", "≤ 1.15"),
     Row("C build, s", "jaild --confine-files", "no jail", "≤ 1.05"),
@@ -103,7 +106,7 @@ def interval_of_median(values):
 def verdict(target, interval):
     sign, bound = target.split()
     ends = [end >= float(bound) if sign == "≥" else end <= float(bound) for end in interval]
-    return "met" if all(ends) else "level" if any(ends) else "**missed**"
+    return "met" if all(ends) else "undecided" if any(ends) else "**missed**"
 
 
 def figure(samples):
@@ -143,10 +146,12 @@ def take_samples(rows, rounds, seconds):
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=21, help="an interval needs at least 6")
+    parser.add_argument("--rounds", type=int, default=21)
     parser.add_argument("--seconds", type=float, default=0.6)
     parser.add_argument("--only", default="", metavar="PATTERN", help="of the rows, as 'MEASURE: SUBJECT / BASE'")
     arguments = parser.parse_args()
+    if 2 / 2 ** arguments.rounds > 1 - CONFIDENCE:
+        parser.error("so few rounds give no interval")
     rows = [row for row in ROWS if re.search(arguments.only, f"{row.measure}: {row.subject} / {row.base}")]
     world.require()
     furnish()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from subjects import FIRST_PORT, LOAD, NPM_CACHE, SUBJECTS, WORK, port_for
-from world import UID, USER, identity
+from world import JAILD, UID, USER, identity
 from world.jail import descendants
 
 PORT_OF = {"round-trips": FIRST_PORT, "connections": FIRST_PORT + 1, "bulk": FIRST_PORT + 2}
@@ -109,11 +109,21 @@ def as_user():
         os.setresgid(0, 0, 0)
 
 
+@contextlib.contextmanager
+def named_jail():
+    """Only for as long as it is needed: it shares pages with any other jail, and would lower that one's PSS."""
+    output_of("no jail", [JAILD, "start", "bench"])
+    try:
+        yield
+    finally:
+        output_of("no jail", [JAILD, "stop", "bench"])
+
+
 def start_and_exit(subject, seconds):
     command = [*SUBJECTS[subject], "/bin/true"]
     quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
     times, end = [], time.monotonic() + seconds / 2
-    with as_user():
+    with named_jail() if subject == "jaild exec" else contextlib.nullcontext(), as_user():
         while time.monotonic() < end:
             start = time.perf_counter()
             child = os.posix_spawnp(command[0], command, os.environ, file_actions=quiet, setsigdef=[signal.SIGPIPE])

@@ -7,7 +7,7 @@ import stat
 import subprocess
 from pathlib import Path
 
-from world import BIN, HOME, JAILD, SCRATCH, USER, identity, services
+from world import BIN, HOME, JAILD, SCRATCH, USER, services
 from world.net import attempt
 
 LOAD = BIN + "/load"
@@ -65,6 +65,7 @@ SUBJECTS = {
     "jaild --confine-files": jaild("--confine-files", f"--allow-write={NPM_CACHE}", "--on-deny=fail"),
     "jaild, 20 file rules": jaild(*FILE_RULES),
     "jaild exec": [JAILD, "exec", "bench", "--"],
+    "env": ["env"],
     "pasta": PASTA,
     "bare relay": [],
     "bare gate": ["bare_gate", "connect"],
@@ -129,6 +130,4 @@ def servers():
                                                  lambda: attempt(own) == "ok"))
         for command in "pgbench -i -q postgres", "createdb notebook_test":
             subprocess.run([*command.split(), "-h", "127.0.0.1", "-U", "postgres"], check=True, capture_output=True)
-        subprocess.run([JAILD, "start", "bench"], check=True, **identity(USER))
-        stack.callback(subprocess.run, [JAILD, "stop", "bench"], **identity(USER))
         yield
