@@ -17,8 +17,8 @@ the background, carry over to the next command. Files are confined as
 *jaild-files*(7) says, and no proxy variables are set.
 
 The jail is named after the working folder, unless *--name* is given. Its name,
-its rules and their sources are printed at the start. A denial appears in the
-command's output, where the model reads it:
+its rules and their sources are printed at the start, unless *-q* is given. A denial
+appears in the command's output, where the model reads it:
 
 ```
 jaild: denied localhost:6379 to redis-cli; to allow it from outside the jail: jaild allow shop localhost:6379
@@ -34,9 +34,9 @@ claude.
 
 # SETTINGS
 
-The rules of these files and of the options add up, and deny beats allow. A file
-may be missing or empty. *--setting-sources* of *claude* chooses among the first
-three. The rules are read once, at the start.
+The rules of these files, of the options and of the variables in *jaild*(1) add up,
+and deny beats allow. A file may be missing or empty. *--setting-sources* of
+*claude* chooses among the first three. The rules are read once, at the start.
 
 |[ *Source*
 :[ *Where*
@@ -142,8 +142,8 @@ sets.
 - File rules are fixed at the start, so /add-dir makes nothing writable.
 - After *jaild stop* the agent goes on, and each of its commands gives 125.
 - The search for skills looks at 500,000 names, to a depth of 100. Beyond that it
-  warns, or gives 125 within a folder of skills. More than 256 settings files
-  give 125.
+  warns, or gives 125 within a folder of skills. More than 256 settings files,
+  or 64 with *-c*, give 125.
 
 # SEE ALSO
 

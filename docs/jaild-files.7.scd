@@ -221,7 +221,8 @@ included.
 ```
 
 Each file is hidden, and each variable is unset. The mode "mask" is treated as
-"deny", with a warning.
+"deny", with a warning. So *allowPlaintextInject*, *awsPairs* and *sigv4*, which
+are for masking, have no effect. Any other key is an error.
 
 ## permissions
 

@@ -48,8 +48,9 @@ which is its _launcher_. If that is killed, the jail ends and the name is free.
 
 # STARTING AND STOPPING
 
-*start* takes the options of *run* in *jaild*(1), and returns once the jail is
-ready. The jail has no terminal and no stderr. It lives until it is stopped, or
+*start* takes the options of *run* in *jaild*(1), less *--name*, *--keep-fd* and
+*--if-jailed*, and returns once the jail is ready. The jail has no terminal
+and no stderr. It lives until it is stopped, or
 its launcher gets SIGTERM, SIGINT, SIGHUP or SIGQUIT. A jail from *run --name*
 also ends with its command. The jail keeps the folder in which it was started in
 use, so that cannot be unmounted.

@@ -220,9 +220,8 @@ section, which is the object at *network* or at *sandbox.network*:
 	not in sandbox-runtime.
 
 *quietlyDeniedDomains*
-	A list of deny rules of any kind, for what you expect to be tried, such as
-	telemetry. As with *--deny-quietly*, their denials are logged, but print no
-	line and do not count for *--on-deny*. A rule that is in both lists is quiet.
+	A list of deny rules of any kind, as for *--deny-quietly* in *jaild*(1).
+	A rule that is in both lists is quiet.
 	If different rules of both kinds cover a destination, the one with the more
 	specific host decides, and for one host the one with fewer ports; in a tie,
 	the line is printed. *jaild check* names the rule.

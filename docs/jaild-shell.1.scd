@@ -49,8 +49,8 @@ shell: /usr/bin/jaild-shell {0}
 	See *ONE JAIL FOR A JOB*.
 
 *--pin-settings* _file_ _copy_
-	For the GitHub action. Write a copy of a settings file in which $_NAME_ is
-	${JAILD_PINNED\__NAME_}, and print those variables with their present values.
+	For the GitHub action. Write a copy of a settings file in which $NAME is
+	${JAILD_PINNED_NAME}, and print those variables with their present values.
 	Paths in *permissions* keep their meaning wherever the copy lies.
 
 *--allow*, *--deny*, *--config*, *--publish*, *--on-deny*, *--upstream-proxy*, *--user*, *--hide-host-ports*, *--no-proxy-env*, *--no-polling*, *--check-tls-name*

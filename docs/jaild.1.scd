@@ -18,7 +18,9 @@ jaild - run a command with no network but what you allow
 
 *jaild start*|*exec*|*stop*|*list*|*status*|*allow*|*deny*|*forget*|*publish*|*watch* ...
 
-*jaild --help* | *--version*
+*jaild* [*run*|*agent*|...] *--help*
+
+*jaild --version*
 
 # DESCRIPTION
 
@@ -33,7 +35,7 @@ jaild: denied localhost:5432 to psql; to allow it: --allow localhost:5432
 ```
 
 *agent* runs Claude Code outside, and every shell command that it issues in one
-named jail. It takes the options of *run*, and the rules in Claude Code's own
+named jail. It takes most options of *run*, and the rules in Claude Code's own
 settings. See *jaild-agent*(1).
 
 *start* opens a jail that stays, and the other commands on its line above address
@@ -147,7 +149,8 @@ warns of such slips.
 	125. With *run* it prints a warning and runs the command under the outer
 	jail's rules, so that a Makefile which calls jaild works for a jailed agent.
 	With a deny rule, file rules, *--user*, or *--on-deny fail* or *kill*, it
-	still exits 125. jaild asks the jail itself, and does not go by *JAILD*.
+	still exits 125. Every other option has no effect, *--check-tls-name* too.
+	jaild asks the jail itself, and does not go by *JAILD*.
 
 *--log* _file_
 	Append a line for each attempt to leave the jail; see *LOG*. If _file_ is -,
@@ -209,7 +212,7 @@ warns of such slips.
 	fails, jaild names the sockets that it closed.
 
 *--direct*
-	Make connections to localhost as fast as they are outside. Normally jaild
+	Make connections to localhost, once open, as fast as outside. Normally jaild
 	connects a socket of its own on the host, and relays bytes between that
 	socket and the caller's. With this option, the host's socket replaces the
 	caller's, at the same descriptor.
@@ -219,15 +222,17 @@ warns of such slips.
 	handshake, such as TCP_MAXSEG, cannot. The new socket cannot be made to
 	listen or be connected anew: a second connect gives EISCONN, never 0.
 
-	There are two costs. The command can list the host's interfaces through the new
-	socket. And another process that was given the socket before the connect keeps
-	the old one, unconnected.
+	This has costs. The command can list the host's interfaces through the new
+	socket. Another process that was given the socket before the connect keeps
+	the old one, unconnected. A program that opens many short connections gains
+	nothing, and loses if it has more than a few dozen descriptors.
 
 	A connection is still relayed if:
 
-	- the socket is already in an epoll set, as nginx's are, or has a second
-	  descriptor; both would stay with the old socket
-	- the caller has more than 256 descriptors, too many to search for those
+	- the caller already has the socket in an epoll set, as nginx does, or under a
+	  second descriptor; both would stay with the old socket
+	- jaild cannot search the caller's descriptors for those: it has more than 128,
+	  its epoll sets list more than about 800, or it is not dumpable
 	- the socket was bound before the connect
 	- the server does not answer at once
 	- an IPv6 socket dials 127.0.0.1, as Java's do without
@@ -238,7 +243,7 @@ warns of such slips.
 	other within 0.2 ms, jaild stays awake for that long after each. This speeds
 	up a client that waits for every answer, as a database's does. It stops when
 	more threads are ready to run than jaild has cores, and it is off in a jail
-	that starts on one core or under a CPU quota.
+	that starts on one core or under a CPU quota that shows in /sys/fs/cgroup.
 
 # WHAT A CLIENT SEES
 
@@ -582,6 +587,9 @@ logged.
 |  the head of an HTTP request
 :  64 KiB, 30 s
 :  431, 408
+|  words in a request's *Connection* fields
+:  32
+:  400
 |  the head of an HTTP response
 :  300 KiB
 :  502

@@ -80,7 +80,8 @@ static int list_placements(struct view *view)
 	return 0;
 }
 
-bool view_is_absence(int result)
+/* Whether a failure to open a path of the plan means only that nothing is there for the command to reach. */
+static bool view_is_absence(int result)
 {
 	return result == -ENOENT || result == -ENOTDIR || result == -ELOOP || result == -EACCES;
 }
@@ -183,7 +184,8 @@ static int pin_folders_above(const struct view *view, const char *path)
 	return result;
 }
 
-bool view_denies_by(const struct view *view, const struct placement *placement)
+/* Whether the placement is what enforces a denial that the user or jaild's protection asks for. */
+static bool view_denies_by(const struct view *view, const struct placement *placement)
 {
 	const struct file_rule *rule = placement->node->rules[DENY_WRITE] ?: placement->node->rules[DENY_READ];
 	return (!rule || rule->origin != FROM_SYSTEM) && file_plan_guards(view->plan, placement->node);

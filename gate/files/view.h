@@ -58,11 +58,5 @@ int view_refresh(struct view *view, const char **restored, struct fault *fault);
 /* Any thread may ask. `node` may be NULL. */
 bool view_awaits(const struct view *view, const struct file_node *node);
 
-/* Whether the placement is what enforces a denial that the user or jaild's protection asks for. */
-bool view_denies_by(const struct view *view, const struct placement *placement);
-
 /* Whether its path was missing at the start and may not be written, so that only the gate's check guards it. */
 bool view_keeps_missing(const struct view *view, const struct placement *placement);
-
-/* Whether a failure to open a path of the plan means only that nothing is there for the command to reach. */
-bool view_is_absence(int result);

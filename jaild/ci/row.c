@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-char *row_escape(const char *text)
+/* Leaves nothing that ends a code span or a table cell, or means something in a workflow command. NULL if no memory. */
+static char *row_escape(const char *text)
 {
 	char *safe = malloc(strlen(text) * strlen("\\xNN") + 1), *end = safe;
 	if (!safe)

@@ -34,9 +34,6 @@ struct rows {
 	size_t count, room;
 };
 
-/* Leaves nothing that ends a code span or a table cell, or means something in a workflow command. NULL if no memory. */
-char *row_escape(const char *text);
-
 /* Makes the row for one line of --log. Returns false if memory ran out; the row must be freed even then. */
 bool row_of_attempt(json_t *attempt, bool audits, struct row *out);
 void row_free(struct row *row);

@@ -61,6 +61,11 @@ static int parse(const char *text, struct operand *out, struct fault *fault)
 	struct bytes rest = bytes_of(text);
 	if (bytes_is(rest, "unixgram:*"))
 		return 0;
+	struct bytes path = rest;
+	if ((bytes_drop_prefix(&path, "read:") || bytes_drop_prefix(&path, "write:")) &&
+	    !destination_parse(rest, 0, &out->to))
+		return fault_set(fault, 0, "./ before a relative path, as in write:./build",
+		                 "the path in '%s' must start with /, . or ~", text);
 	bool is_udp = bytes_drop_prefix(&rest, "udp:") && destination_parse(rest, 0, &out->to);
 	if (!is_udp)
 		return operand_parse(text, out, fault);

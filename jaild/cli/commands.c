@@ -9,12 +9,15 @@ const struct command_entry commands[] = {
 	  VARIABLES "JAILD_IF_JAILED is the default for --if-jailed.\n" STATUSES },
 	{ "agent", COMMAND_AGENT, agent_main, " [OPTION...] [--] claude [ARG...]",
 	  "runs Claude Code, with all its shell commands in one jail", "jaild-agent",
-	  "The rules in Claude Code's own settings merge with the options.\n" },
+	  "--confine-files and --no-proxy-env are always on.\n" VARIABLES
+	  "So do the rules in Claude Code's own settings.\n" },
 	{ "probe", COMMAND_PROBE, probe_main, " [--wait SECONDS] HOST:PORT|unix:PATH",
 	  "connects once; prints up, down or denied; exits 0, 1 or 123", "jaild" },
-	{ "check", COMMAND_CHECK, check_main, " [OPTION...] [HOST:PORT|unix:PATH|read:PATH|write:PATH ...]",
+	{ "check", COMMAND_CHECK, check_main, " [OPTION...] [DESTINATION...]",
 	  "prints the merged rules, or the verdict on each destination", "jaild, jaild-policy, jaild-files",
-	  "It exits 123 if a destination is denied.\n" },
+	  "A destination is HOST:PORT, udp:HOST:PORT, unix:PATH, unixgram:*, read:PATH or\n"
+	  "write:PATH. It exits 123 if one is denied.\n"
+	  "JAILD_ALLOW, JAILD_DENY and JAILD_CONFIG merge with the options.\n" },
 	{ "doctor", COMMAND_PLAIN, doctor_main, "", "says whether a jail can start here and, if not, the fix",
 	  "jaild" },
 	{ "start", COMMAND_START, start_main, " NAME [OPTION...]",
@@ -33,7 +36,7 @@ const struct command_entry commands[] = {
 	{ "forget", COMMAND_PLAIN, forget_main, " NAME RULE...", "takes rules back, and cuts what is no longer allowed",
 	  "jaild-jails" },
 	{ "publish", COMMAND_PLAIN, publish_main, " NAME [ADDR:]HOST_PORT[:JAIL_PORT]",
-	  "opens a port of the host to a server inside", "jaild-jails" },
+	  "opens a port of the host to a server inside", "jaild-jails", "It also takes a range, such as 3000-9999.\n" },
 	{ "watch", COMMAND_SHOWS, watch_main, " [--json] NAME",
 	  "shows attempts as they happen, and answers --on-deny ask", "jaild-jails" },
 	{ NULL },

@@ -10,7 +10,7 @@ struct command_entry {
 	const char *arguments, *summary, *manual, *notes; /* for --help; there may be no notes */
 };
 
-/* The last has no name. */
+/* The first is `run`, and the last has no name. */
 extern const struct command_entry commands[];
 
 int run_main(struct options *options);

@@ -19,8 +19,8 @@ static const struct {
 	{ "--check-tls-name", "under a rule for a name, deny a TLS hello or an HTTP\n"
 	                      "Host that names a host which is not allowed" },
 	{ "-c, --config FILE", "take rules from a settings file" },
-	{ "-p, --publish PORT", "reach a server inside from the host: 3000, 3000-9999,\n"
-	                        "or [ADDR:]HOST_PORT:JAIL_PORT" },
+	{ "-p, --publish PORT", "reach a server inside from the host: 3000,\n"
+	                        "[ADDR:]HOST_PORT[:JAIL_PORT] or [ADDR:]FIRST-LAST" },
 	{ "--confine-files", "only the working folder and TMPDIR are writable" },
 	{ "--allow-write PATH", "also this path or pattern; like the next three, it\n"
 	                        "implies --confine-files" },
@@ -86,5 +86,5 @@ void usage_print_overview(void)
 		printf("%-8s %s\n", command->name, command->summary);
 	puts("\nOptions of run:");
 	print_options(COMMAND_RUN);
-	puts("\nMore: man jaild, jaild-agent, jaild-jails, jaild-policy, jaild-files");
+	printf("\n%sMore: man jaild, jaild-agent, jaild-jails, jaild-policy, jaild-files\n", commands[0].notes);
 }

@@ -251,6 +251,12 @@ def test_check_takes_read_and_write_with_a_port_for_hosts(tree):
     assert allowed_among(tree.jail, ["read:80", "write:80"], CONFINE, "-a", "write", **tree.place) == ["write:80"]
 
 
+def test_check_says_how_to_write_a_relative_path(tree):
+    done = tree.check(CONFINE, "write:build")
+    assert done.status == 125 and "write:./build" in done.stderr
+    assert tree.check(CONFINE, "write:./build").status == 0
+
+
 def test_without_a_flag_the_sections_get_a_warning_and_are_not_read(tree):
     options = tree.settings({"filesystem": {"denyRead": ["~/file"], "misspelt": 1}})
     done = tree.run("echo a >~/file", *options)
