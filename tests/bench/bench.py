@@ -146,8 +146,8 @@ def take_samples(rows, rounds, seconds):
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("--seconds", type=float, default=0.6)
+    parser.add_argument("--rounds", type=int, default=41)
+    parser.add_argument("--seconds", type=float, default=0.4)
     parser.add_argument("--only", default="", metavar="PATTERN", help="of the rows, as 'MEASURE: SUBJECT / BASE'")
     arguments = parser.parse_args()
     if 2 / 2 ** arguments.rounds > 1 - CONFIDENCE:
