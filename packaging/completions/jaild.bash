@@ -91,7 +91,7 @@ _jaild() {
 	if ((at > cword)) || [[ $split == true ]]; then
 		_jaild_value "$prev"
 	elif $takes_options && [[ $cur == -* ]]; then
-		_jaild_offer "$valued $switches --help"
+		_jaild_offer "$valued $switches -h --help"
 	elif ((operands == command_at)) && [[ ${words[1]} != agent ]]; then
 		_jaild_command "$cword"
 	else
