@@ -150,11 +150,12 @@ def test_a_caller_with_epoll_sets_too_large_to_search_is_relayed(user_jail, echo
 
 
 def test_nginx_works_as_a_client(user_jail, port):
-    folder = services.new_folder()
-    services.configure_nginx(folder, 8080, f"location /far {{ proxy_pass http://127.0.0.1:{port}; }}")
-    script = """nginx -e stderr -p . -c nginx.conf &
-        jaild probe --wait 30 localhost:8080 >/dev/null && curl -s --noproxy '*' localhost:8080/far; kill $!; wait"""
     with services.nginx(port, 'location /far { return 200 "from the host"; }'):
+        folder, own = services.new_folder(), unused_port()  # Were it the host's too, an early probe would be denied.
+        services.configure_nginx(folder, own, f"location /far {{ proxy_pass http://127.0.0.1:{port}; }}")
+        script = f"""nginx -e stderr -p . -c nginx.conf &
+            jaild probe --wait 30 localhost:{own} >/dev/null && curl -s --noproxy '*' localhost:{own}/far
+            kill $!; wait"""
         done = user_jail.run(script, allow=[f"localhost:{port}"], options=DIRECT, cwd=folder)
     assert done.stdout == "from the host", done.stderr
 
