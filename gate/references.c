@@ -4,7 +4,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,30 +12,25 @@
 
 struct search {
 	pid_t thread;
-	int folder; /* of its descriptors */
+	DIR *folder; /* of its descriptors */
 	uint64_t inode;
 	size_t bytes_left;
 	int numbers[REFERENCE_SEARCH_DESCRIPTORS];
 	size_t count;
 };
 
-/* Returns whether it has them all. A signal can end one read of the folder early, so only an empty one is the last. */
+/* Returns whether it has them all. */
 static bool list_descriptors(struct search *search)
 {
-	_Alignas(struct dirent64) char entries[4096];
-	ssize_t length;
-	while ((length = getdents64(search->folder, entries, sizeof(entries))) > 0) {
-		for (const char *at = entries; at < entries + length;) {
-			const struct dirent64 *entry = (const void *)at;
-			at += entry->d_reclen;
-			if (entry->d_name[0] == '.')
-				continue;
-			if (search->count == COUNT(search->numbers))
-				return false;
-			search->numbers[search->count++] = (int)strtol(entry->d_name, NULL, 10);
-		}
+	errno = 0; /* only this tells a failed readdir() from the end */
+	for (const struct dirent *entry; (entry = readdir(search->folder));) {
+		if (entry->d_name[0] == '.')
+			continue;
+		if (search->count == COUNT(search->numbers))
+			return false;
+		search->numbers[search->count++] = (int)strtol(entry->d_name, NULL, 10);
 	}
-	return length == 0;
+	return errno == 0;
 }
 
 /* The kernel gives each member a line such as "tfd: 5 events: 19 data: 5 pos:0 ino:1a2b sdev:9". */
@@ -57,7 +51,7 @@ static bool may_refer_to_socket(struct search *search, int number)
 {
 	char name[16], target[32] = "", same_socket[32];
 	snprintf(name, sizeof(name), "%d", number);
-	if (readlinkat(search->folder, name, target, sizeof(target) - 1) < 0)
+	if (readlinkat(dirfd(search->folder), name, target, sizeof(target) - 1) < 0)
 		return errno != ENOENT; /* else it has been closed since */
 	if (strcmp(target, "anon_inode:[eventpoll]") == 0)
 		return may_be_in_epoll_set(search, number);
@@ -69,15 +63,14 @@ bool socket_has_other_references(const struct call *call)
 {
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%d/fd", call->notification.thread);
-	AUTO_CLOSE int folder = fd_open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
 	struct stat own;
-	if (folder < 0 || fstat(call->fd, &own) < 0)
+	DIR *folder = fstat(call->fd, &own) == 0 ? opendir(path) : NULL;
+	if (!folder)
 		return true;
 	struct search search = { call->notification.thread, folder, own.st_ino, REFERENCE_SEARCH_BYTES };
-	if (!list_descriptors(&search))
-		return true;
-	for (size_t i = 0; i < search.count; i++)
-		if (search.numbers[i] != call->number && may_refer_to_socket(&search, search.numbers[i]))
-			return true;
-	return false;
+	bool may_have = !list_descriptors(&search);
+	for (size_t i = 0; !may_have && i < search.count; i++)
+		may_have = search.numbers[i] != call->number && may_refer_to_socket(&search, search.numbers[i]);
+	closedir(folder);
+	return may_have;
 }
