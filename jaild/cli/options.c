@@ -227,12 +227,10 @@ static const struct option_rule *rule_spelled_by(const char *word, size_t dashes
 	return word && strspn(word, "-") == dashes ? rule_named(word + dashes) : NULL;
 }
 
-bool options_has(enum command command, struct bytes name)
+bool options_has(enum command command, const char *name)
 {
-	for (size_t i = 0; i < COUNT(rules); i++)
-		if (bytes_is(name, rules[i].name))
-			return rules[i].commands & command;
-	return false;
+	const struct option_rule *rule = rule_named(name);
+	return rule && rule->commands & command;
 }
 
 static const char *usage_with_name(enum command command)

@@ -63,7 +63,7 @@ struct options {
 int options_parse(struct options *options, enum command command, int argc, char **argv, struct fault *fault);
 
 /* Whether the command takes the option of that long name. */
-bool options_has(enum command command, struct bytes name);
+bool options_has(enum command command, const char *name);
 
 /* Merges the variables, and makes the rules final. options_parse() does so for every command but `agent`. */
 int options_settle(struct options *options, struct fault *fault);

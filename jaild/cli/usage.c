@@ -63,8 +63,10 @@ static void print_option(const char *spelling, const char *help)
 static void print_options(enum command command)
 {
 	for (size_t i = 0; i < COUNT(options); i++) {
-		const char *name = strstr(options[i].spelling, "--") + strlen("--");
-		if (options_has(command, (struct bytes){ (const uint8_t *)name, strcspn(name, " ") }))
+		char name[HELP_COLUMN];
+		const char *start = strstr(options[i].spelling, "--") + strlen("--");
+		snprintf(name, sizeof(name), "%.*s", (int)strcspn(start, " "), start);
+		if (options_has(command, name))
 			print_option(options[i].spelling, options[i].help);
 	}
 }
