@@ -13,12 +13,12 @@ static int rank(char byte)
 	return !byte ? 0 : byte == '/' ? 1 : (unsigned char)byte + 1;
 }
 
-int path_compare(const char *a, size_t length, const char *b)
+int path_compare(const char *a, const char *b)
 {
 	size_t i = 0;
-	while (i < length && a[i] == b[i])
+	while (a[i] && a[i] == b[i])
 		i++;
-	return (i < length ? rank(a[i]) : 0) - rank(b[i]);
+	return rank(a[i]) - rank(b[i]);
 }
 
 bool path_join(const char *folder, const char *name, char out[PATH_MAX])

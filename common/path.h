@@ -8,8 +8,8 @@
 /* Whether `path` is `folder` or lies below it. */
 bool path_is_within(const char *path, const char *folder);
 
-/* Orders paths so that all which lie below a folder come right after it. Only `length` bytes of `a` count. */
-int path_compare(const char *a, size_t length, const char *b);
+/* Orders paths so that all which lie below a folder come right after it. */
+int path_compare(const char *a, const char *b);
 
 /* `name` may have several parts. Returns false if the result is too long. `out` may be `folder`. */
 bool path_join(const char *folder, const char *name, char out[PATH_MAX]);

@@ -68,8 +68,7 @@ static json_t *credentials_of(const struct file_rules *given)
 
 static int compare_paths(const void *a, const void *b)
 {
-	const char *path = *(char *const *)a;
-	return path_compare(path, strlen(path), *(char *const *)b);
+	return path_compare(*(char *const *)a, *(char *const *)b);
 }
 
 bool learn_paths_put(struct learn_paths *learn, json_t *root)

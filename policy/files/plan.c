@@ -5,6 +5,10 @@
 #include <errno.h>
 #include <string.h>
 
+enum {
+	PATH_DEPTH_MAX = PATH_MAX / 2, /* the root, and a slash and a letter for each name */
+};
+
 void file_plan_add(struct file_plan *plan, const struct file_node *node)
 {
 	if (plan->added == FILE_NODES_MAX)
@@ -39,8 +43,7 @@ void file_plan_add_pattern(struct file_plan *plan, const char *folder, const str
 
 static int compare_nodes(const void *a, const void *b)
 {
-	const char *path = ((const struct file_node *)a)->path;
-	return path_compare(path, strlen(path), ((const struct file_node *)b)->path);
+	return path_compare(((const struct file_node *)a)->path, ((const struct file_node *)b)->path);
 }
 
 static void merge(struct file_node *kept, struct file_node *twin)
@@ -50,6 +53,29 @@ static void merge(struct file_node *kept, struct file_node *twin)
 		if (!kept->rules[list] || (twin->rules[list] && twin->rules[list]->origin < kept->rules[list]->origin))
 			kept->rules[list] = twin->rules[list];
 	free(twin->path);
+}
+
+static const struct file_node *node_above(const struct file_node *node)
+{
+	return node->distance_up ? node - node->distance_up : NULL;
+}
+
+/* The longest path that holds `path`, among the first `count` nodes. The last of these comes no later than `path`. */
+static const struct file_node *nearest_holder(const struct file_plan *plan, size_t count, const char *path)
+{
+	const struct file_node *node = count ? &plan->nodes[count - 1] : NULL;
+	while (node && !path_is_within(path, node->path))
+		node = node_above(node);
+	return node;
+}
+
+static void link_upwards(struct file_plan *plan)
+{
+	for (size_t i = 0; i < plan->count; i++) {
+		struct file_node *node = &plan->nodes[i];
+		const struct file_node *above = nearest_holder(plan, i, node->path);
+		node->distance_up = above ? (size_t)(node - above) : 0;
+	}
 }
 
 void file_plan_seal(struct file_plan *plan)
@@ -65,6 +91,7 @@ void file_plan_seal(struct file_plan *plan)
 			plan->nodes[plan->count++] = plan->nodes[i];
 	}
 	plan->added = plan->count;
+	link_upwards(plan);
 }
 
 void file_plan_free(struct file_plan *plan)
@@ -79,13 +106,13 @@ void file_plan_free(struct file_plan *plan)
 	*plan = (struct file_plan){ 0 };
 }
 
-/* The number of nodes that come no later than the first `length` bytes of the path. */
-static size_t count_up_to(const struct file_plan *plan, const char *path, size_t length)
+/* The number of nodes that come no later than the path. */
+static size_t count_up_to(const struct file_plan *plan, const char *path)
 {
 	size_t low = 0, high = plan->count;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		if (path_compare(path, length, plan->nodes[middle].path) < 0)
+		if (path_compare(path, plan->nodes[middle].path) < 0)
 			high = middle;
 		else
 			low = middle + 1;
@@ -93,21 +120,16 @@ static size_t count_up_to(const struct file_plan *plan, const char *path, size_t
 	return low;
 }
 
-static const struct file_node *find(const struct file_plan *plan, const char *path, size_t length)
-{
-	size_t count = count_up_to(plan, path, length);
-	return count && path_compare(path, length, plan->nodes[count - 1].path) == 0 ? &plan->nodes[count - 1] : NULL;
-}
-
 const struct file_node *file_plan_find(const struct file_plan *plan, const char *path)
 {
-	return find(plan, path, strlen(path));
+	size_t count = count_up_to(plan, path);
+	return count && strcmp(path, plan->nodes[count - 1].path) == 0 ? &plan->nodes[count - 1] : NULL;
 }
 
 const struct file_node *file_plan_next_below(const struct file_plan *plan, const char *folder,
                                              const struct file_node *previous)
 {
-	size_t index = previous ? (size_t)(previous - plan->nodes) + 1 : count_up_to(plan, folder, strlen(folder));
+	size_t index = previous ? (size_t)(previous - plan->nodes) + 1 : count_up_to(plan, folder);
 	return index < plan->count && path_is_within(plan->nodes[index].path, folder) ? &plan->nodes[index] : NULL;
 }
 
@@ -145,6 +167,18 @@ static void pass_node(struct way *way, const struct file_node *node)
 		way->protected = NULL;
 }
 
+static struct way way_to(const struct file_plan *plan, const char *path)
+{
+	const struct file_node *holders[PATH_DEPTH_MAX], *node = nearest_holder(plan, count_up_to(plan, path), path);
+	size_t count = 0;
+	for (; node; node = node_above(node))
+		holders[count++] = node;
+	struct way way = { 0 };
+	while (count > 0)
+		pass_node(&way, holders[--count]);
+	return way;
+}
+
 static const struct file_rule *denying_pattern(const struct file_plan *plan, const struct way *way, const char *path)
 {
 	const struct file_pattern *pattern;
@@ -158,14 +192,7 @@ static const struct file_rule *denying_pattern(const struct file_plan *plan, con
 
 struct file_verdict file_plan_judge(const struct file_plan *plan, const char *path)
 {
-	struct way way = { 0 };
-	for (size_t length = 1;; length += 1 + strcspn(path + length + 1, "/")) {
-		const struct file_node *node = find(plan, path, length);
-		if (node)
-			pass_node(&way, node);
-		if (!path[length])
-			break;
-	}
+	struct way way = way_to(plan, path);
 	const struct file_rule *read = way.read_rule;
 	if (way.hidden)
 		return (struct file_verdict){ ACCESS_HIDDEN, REASON_HIDDEN, read, read, way.hidden };

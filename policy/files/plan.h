@@ -34,6 +34,7 @@ struct file_node {
 	mode_t type; /* S_IFDIR and so on, at the start; 0 if it was missing */
 	unsigned marks;
 	const struct file_rule *rules[FILE_LISTS];
+	size_t distance_up; /* once sealed: how many places before it the nearest node above it is, or 0 if none is */
 };
 
 /* A pattern that denies writes also holds for names that are made later. */

@@ -16,11 +16,10 @@ START_TEST(what_lies_below_a_folder_sorts_right_after_it)
 	static const char *const sorted[] = { "/", "/a", "/a/b", "/a/\xff", "/a\x01", "/a b", "/a.b", "/ab", "/\xff" };
 	for (size_t i = 0; i < COUNT(sorted); i++) {
 		for (size_t j = 0; j < COUNT(sorted); j++) {
-			int order = path_compare(sorted[i], strlen(sorted[i]), sorted[j]);
+			int order = path_compare(sorted[i], sorted[j]);
 			ck_assert((order < 0) == (i < j) && (order > 0) == (i > j));
 		}
 	}
-	ck_assert_int_eq(path_compare("/a/b", 2, "/a"), 0);
 }
 END_TEST
 
