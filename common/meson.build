@@ -1,4 +1,5 @@
 sources += files(
+  'background_close.c',
   'bytes.c',
   'caps.c',
   'channel.c',

@@ -378,6 +378,8 @@ static void end_jail(struct gate *gate)
 	supervisor_report_end(&gate->supervisor);
 	channel_flush(&gate->launcher);
 	channel_flush(&gate->bridge);
+	upkeep_stop(&gate->upkeep, gate->loop);
+	file_copies_stop_watching(gate->config->copies);
 }
 
 int gate_main(const struct gate_config *config, int *launcher, int *bridge)

@@ -1,5 +1,6 @@
 #include "jaild/followed_files.h"
 
+#include "common/background_close.h"
 #include "common/fd.h"
 #include "policy/hosts.h"
 #include "policy/resolv_conf.h"
@@ -10,7 +11,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-/* Closing an inotify descriptor takes some milliseconds, which a short command should not pay. */
+/* A short command is spared the watches, whose end is slow on older kernels: see common/background_close.h. */
 static const double DELAY_SECONDS = 0.1;
 
 enum {
@@ -145,4 +146,12 @@ void followed_files_start(struct followed_files *files, struct channel *bridge)
 	ev_timer_init(&files->delay, on_delay_over, DELAY_SECONDS, 0);
 	files->delay.data = files;
 	ev_timer_start(bridge->loop, &files->delay);
+}
+
+void followed_files_stop(struct followed_files *files)
+{
+	if (!ev_is_active(&files->changes))
+		return;
+	ev_io_stop(files->bridge->loop, &files->changes);
+	background_close(&(int){ files->changes.fd });
 }

@@ -26,3 +26,4 @@ struct followed_files {
 /* Call before the bridge reads the files, so that no change is missed. */
 void followed_files_note(struct followed_files *files, uid_t command_uid);
 void followed_files_start(struct followed_files *files, struct channel *bridge);
+void followed_files_stop(struct followed_files *files);

@@ -451,6 +451,7 @@ static int run_to_end(struct launcher *launcher)
 	int result = start(launcher);
 	if (result == 0)
 		ev_run(launcher->loop, 0);
+	followed_files_stop(&launcher->followed);
 	await_child(&launcher->gate);
 	await_child(&launcher->bridge);
 	if (launcher->gate.status)

@@ -1,5 +1,6 @@
 #include "gate/files/upkeep.h"
 
+#include "common/background_close.h"
 #include "common/fd.h"
 #include "common/path.h"
 #include "gate/files/mounts.h"
@@ -11,7 +12,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-/* Closing an inotify descriptor takes some milliseconds, which a short command is spared. */
+/* A short command is spared the watches, whose end is slow on older kernels: see common/background_close.h. */
 static const double DELAY_SECONDS = 0.1;
 
 enum {
@@ -163,4 +164,12 @@ int upkeep_start(struct upkeep *upkeep, struct ev_loop *loop, struct fault *faul
 	ev_io_start(loop, &upkeep->mount_table);
 	ev_timer_start(loop, &upkeep->delay);
 	return 0;
+}
+
+void upkeep_stop(struct upkeep *upkeep, struct ev_loop *loop)
+{
+	if (!ev_is_active(&upkeep->folders))
+		return;
+	ev_io_stop(loop, &upkeep->folders);
+	background_close(&(int){ upkeep->folders.fd });
 }

@@ -25,6 +25,8 @@ struct upkeep {
 };
 
 int upkeep_start(struct upkeep *upkeep, struct ev_loop *loop, struct fault *fault);
+/* Once no process of the jail is left. Safe on one that is zeroed. */
+void upkeep_stop(struct upkeep *upkeep, struct ev_loop *loop);
 
 /* Returns false if it has failed. */
 bool upkeep_refresh(struct upkeep *upkeep);

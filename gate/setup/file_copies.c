@@ -1,5 +1,6 @@
 #include "gate/setup/file_copies.h"
 
+#include "common/background_close.h"
 #include "common/fd.h"
 
 #include <errno.h>
@@ -108,4 +109,12 @@ void file_copies_watch(struct file_copies *copies, struct channel *launcher)
 	ev_io_init(&copies->watcher, on_opened, copies->opened, EV_READ);
 	copies->watcher.data = copies;
 	ev_io_start(launcher->loop, &copies->watcher);
+}
+
+void file_copies_stop_watching(struct file_copies *copies)
+{
+	if (!ev_is_active(&copies->watcher))
+		return;
+	ev_io_stop(copies->launcher->loop, &copies->watcher);
+	background_close(&copies->opened);
 }

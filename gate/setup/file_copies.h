@@ -45,3 +45,4 @@ int file_copies_mount(struct file_copies *copies, struct fault *fault);
 void file_copies_watch(struct file_copies *copies, struct channel *launcher);
 /* Tells at once of what the loop has yet to notice. */
 void file_copies_catch_up(struct file_copies *copies);
+void file_copies_stop_watching(struct file_copies *copies);
