@@ -27,7 +27,8 @@ static int open_log(const char *path)
 
 int report_open(struct report *report, const struct options *options, struct fault *fault)
 {
-	*report = (struct report){ .options = options, .learn.file.folder = -1 };
+	report->options = options;
+	report->learn.file.folder = -1;
 	report->general.denials.policy = &options->settings.policy;
 	line_writer_init(&report->errors, STDERR_FILENO);
 	line_writer_init(&report->log, -1);

@@ -77,8 +77,9 @@ void user_add_copies(const struct user *user, struct file_copies *copies)
 		user_database_add_copies(copies, &ids, home);
 		return;
 	}
-	AUTO_FREE gid_t *groups = calloc(NGROUPS_MAX, sizeof(gid_t));
-	int count = groups ? getgroups(NGROUPS_MAX, groups) : 0;
+	int count = getgroups(0, NULL);
+	AUTO_FREE gid_t *groups = count > 0 ? calloc((size_t)count, sizeof(gid_t)) : NULL;
+	count = groups ? getgroups(count, groups) : 0;
 	user_database_add_copies(copies, &(struct user_ids){ geteuid(), getegid(), groups, (size_t)MAX(count, 0) },
 	                         home);
 	ssh_config_add_copies(copies, home[0] ? home : NULL);
