@@ -2,6 +2,7 @@ sources += files(
   'first_creation.c',
   'landlock.c',
   'mounts.c',
+  'name_probe.c',
   'reopen.c',
   'stage.c',
   'upkeep.c',

@@ -3,6 +3,7 @@
 #include "common/fd.h"
 #include "common/path.h"
 #include "gate/files/mounts.h"
+#include "gate/files/name_probe.h"
 #include "gate/setup/diagnosis.h"
 
 #include <assert.h>
@@ -152,9 +153,10 @@ static int try_to_place(struct view *view, struct placement *placement)
 	return 1;
 }
 
-static int place(struct view *view, struct placement *placement)
+static int place(struct view *view, struct placement *placement, struct name_probe *probe)
 {
-	int result = -EAGAIN;
+	bool is_on_stage = placement->above->folder.number; /* where the way to it has yet to be made */
+	int result = !is_on_stage && name_probe_is_missing(probe, placement->node->path) ? -ENOENT : -EAGAIN;
 	for (int tries = 0; result == -EAGAIN && tries < PLACE_TRIES; tries++)
 		result = try_to_place(view, placement);
 	if (result < 0)
@@ -201,9 +203,10 @@ static int cannot_apply(const struct placement *placement, int result, struct fa
 int view_refresh(struct view *view, const char **restored, struct fault *fault)
 {
 	struct placement *end = view->placements + view->count;
+	AUTO_NAME_PROBE struct name_probe probe = name_probe_at(AT_FDCWD);
 	for (struct placement *placement = view->placements + 1; placement < end; placement++) {
 		bool had_mount = placement->was_ever_mounted;
-		int result = place(view, placement);
+		int result = place(view, placement, &probe);
 		if (result < 0 && !view_is_absence(result))
 			return cannot_apply(placement, result, fault);
 		if (result > 0 && had_mount && !*restored && view_denies_by(view, placement))

@@ -6,6 +6,7 @@
 #include "gate/as_caller/path_walk.h"
 #include "gate/files/first_creation.h"
 #include "gate/files/mounts.h"
+#include "gate/files/name_probe.h"
 #include "gate/files/reopen.h"
 #include "policy/files/advice.h"
 
@@ -239,10 +240,12 @@ void writes_report_appeared(struct writes *writes)
 {
 	const struct view *view = writes->view;
 	char path[PATH_MAX], last[PATH_MAX] = "";
+	AUTO_NAME_PROBE struct name_probe probe = name_probe_at(view->stage.host);
 	for (struct placement *placement = view->placements; placement < view->placements + view->count; placement++) {
 		const struct file_node *node = placement->node;
 		bool was_reported = placement->has_appeared;
-		placement->has_appeared = view_keeps_missing(view, placement) && find_appeared(view, node->path, path);
+		placement->has_appeared = !name_probe_is_missing(&probe, node->path) &&
+		                          view_keeps_missing(view, placement) && find_appeared(view, node->path, path);
 		if (!placement->has_appeared || was_reported || strcmp(path, last) == 0)
 			continue;
 		const struct file_rule *rule = node->rules[DENY_WRITE];
