@@ -269,6 +269,13 @@ void relays_init(struct relays *relays, struct ev_loop *loop, struct connections
 	ev_prepare_start(loop, &relays->read_all);
 }
 
+/* The jail's loopback is never congested. Were the machine's default BBR, its pacing would only hold bulk data back. */
+static void send_unpaced(int inner)
+{
+	static const char algorithm[] = "reno"; /* which every kernel has */
+	setsockopt(inner, SOL_TCP, TCP_CONGESTION, algorithm, sizeof(algorithm));
+}
+
 /* `checked` is the attempt whose connection needs a name check, or NULL. */
 static void start(struct relays *relays, int *inner, int *outer, struct permit **permit, const struct attempt *checked)
 {
@@ -281,6 +288,7 @@ static void start(struct relays *relays, int *inner, int *outer, struct permit *
 		fd_reset(outer);
 		return;
 	}
+	send_unpaced(*inner);
 	*relay = (struct relay){ .relays = relays,
 		                 .check = check,
 		                 .sides = { { .fd = fd_move(inner) }, { .fd = fd_move(outer) } } };

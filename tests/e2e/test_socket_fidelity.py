@@ -7,6 +7,7 @@ import select
 import signal
 import socket
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -330,6 +331,24 @@ def test_a_connection_that_the_bridge_dies_before_taking_is_reset(user_jail):
     stop(gate)
     os.kill(bridge, signal.SIGKILL)
     assert running.hear() == "ECONNRESET"
+
+
+# Congestion control
+
+@pytest.mark.relayed
+@pytest.mark.parametrize("route", RELAYED_ROUTES)
+def test_the_bridge_sends_unpaced_and_the_command_keeps_the_default(user_jail, echo, route):
+    def inside(port, route):
+        with stream_to(port, route) as sock:
+            sock.sendall(b"x")
+            sock.recv(1)
+            own = sock.getsockname()[1]
+            ends = [subprocess.check_output(["ss", "-Htin", end, "=", str(own)], text=True).split()
+                    for end in ("sport", "dport")]
+        default = Path("/proc/sys/net/ipv4/tcp_congestion_control").read_text().strip()
+        return [default in ends[0], "reno" in ends[1]]
+
+    assert user_jail.call(inside, echo.port, route, allow=ALL) == [True, True]
 
 
 # Pipes
