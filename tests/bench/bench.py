@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import world
 from measures import (c_build, inside, interrupted, load, memory, npm_ci, on_one_core, pgbench, rails_test, redis,
-                      share_of_a_core, start_and_exit, with_every_core_busy)
+                      share_of_a_core, start_and_exit, start_and_exit_around_sleep, with_every_core_busy)
 from subjects import FAR, WORK, furnish, servers
 
 IDLE = 8000
@@ -36,6 +36,7 @@ MEASURES |= {
     "CONNECT new connections/s": load("connections", FAR, by_proxy=True),
     "CONNECT bulk, MiB/s": load("bulk", FAR, by_proxy=True),
     "start and exit, ms": start_and_exit,
+    "start and exit around sleep, ms": start_and_exit_around_sleep,
     "Rails test, s": rails_test,
     "npm ci, s": npm_ci,
     "C build, s": c_build,
@@ -44,6 +45,9 @@ MEASURES |= {
     "PSS idle, MiB": memory(0),
     "PSS with 8,000 idle, MiB": memory(IDLE),
 }
+# These vary the most, and lie close to their targets. Each round takes them several times.
+NOISY = re.compile(r"cores busy|^bulk|^Rails|^C build")
+NOISY_REPEATS = 3
 
 
 class Row(NamedTuple):
@@ -78,6 +82,7 @@ ROWS = [
     Row("EINTR in 10,000 connects", "jaild"),
     Row("bulk, MiB/s", "jaild", "pasta", "≥ 1.2"),
     *(Row(f"{name}, {state}", "jaild", "pasta", "≥ 1") for state in ("cores busy", "one core") for name in ONE_CLIENT),
+    *(Row(f"new connections/s, {state}", "bare gate in pasta", "pasta") for state in ("cores busy", "one core")),
     Row("CONNECT round trips/s", "jaild", "sandbox-runtime", "≥ 4"),
     Row("CONNECT new connections/s", "jaild", "sandbox-runtime", "≥ 10"),
     Row("CONNECT bulk, MiB/s", "jaild", "sandbox-runtime", "≥ 10"),
@@ -85,6 +90,8 @@ ROWS = [
     Row("start and exit, ms", "jaild, 20 file rules", "bubblewrap, 20 mounts", "≤ 1"),
     Row("start and exit, ms", "jaild exec", "jaild", "≤ 0.5"),
     Row("start and exit, ms", "env", "jaild"),
+    Row("start and exit around sleep, ms", "jaild", "bubblewrap"),
+    Row("start and exit around sleep, ms", "jaild, 20 file rules", "bubblewrap, 20 mounts"),
     Row("Rails test, s", "jaild --confine-files", "no jail", "≤ 1.05"),
     Row("npm ci, s", "jaild --confine-files", "no jail", "≤ 1.15"),
     Row("C build, s", "jaild --confine-files", "no jail", "≤ 1.05"),
@@ -123,7 +130,7 @@ def cells_of(row, samples):
     comparison = ["", "", ""]
     if row.base:
         bases = samples[row.measure, row.base]
-        # Round by round, since the machine's speed drifts far more between rounds than within one.
+        # Pair by pair, since the machine's speed drifts far more between rounds than within one.
         values = [value / base.value for value, base in zip(values, bases)]
         ratio = "{:.2f} ({:.2f}-{:.2f})".format(statistics.median(values), *interval_of_median(values))
         comparison = [row.base, figure(bases), ratio]
@@ -139,8 +146,9 @@ def take_samples(rows, rounds, seconds):
     for number in range(rounds):
         print(f"round {number + 1} of {rounds}", end="\r", file=sys.stderr)
         for name, chosen in subjects.items():
-            for subject in order.sample(sorted(chosen), len(chosen)):
-                samples[name, subject].append(MEASURES[name](subject, seconds))
+            for _ in range(NOISY_REPEATS if NOISY.search(name) else 1):
+                for subject in order.sample(sorted(chosen), len(chosen)):
+                    samples[name, subject].append(MEASURES[name](subject, seconds))
     return samples
 
 

@@ -14,6 +14,7 @@ from world import JAILD, UID, USER, identity
 from world.jail import descendants
 
 PORT_OF = {"round-trips": FIRST_PORT, "connections": FIRST_PORT + 1, "bulk": FIRST_PORT + 2}
+SLEEP_SECONDS = 0.15
 AS_USER = dict(text=True, **identity(USER))
 # This runs inside the sandbox, so that the sandbox's own start is not counted.
 BETWEEN_COUNTS = ["sh", "-ec", 'count() { read -r line </proc/stat; echo "$line"; }; count; "$@"; count', "sh"]
@@ -141,6 +142,13 @@ def job(project, script, clean_up):
         output_of(subject, ["sh", "-ec", script], WORK.with_name(project))
         return Sample(time.perf_counter() - start)
     return measure
+
+
+def start_and_exit_around_sleep(subject, _):
+    """A jail that outlasts a tenth of a second has begun to watch folders, and must end that too."""
+    start = time.perf_counter()
+    output_of(subject, ["sleep", SLEEP_SECONDS])
+    return Sample(1000 * (time.perf_counter() - start - SLEEP_SECONDS))
 
 
 rails_test = job("rails", "bin/rails test", "rm -rf log")
