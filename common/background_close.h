@@ -5,6 +5,8 @@
  * the descriptor is sent to a unix socket, along with that socket itself, and all of this process's copies are closed.
  * Nobody can reach the two any more, which is what the kernel's collector of unix sockets looks for. From Linux 6.9
  * that runs on a thread of the kernel's. Before, it runs at once, and this takes as long as close().
+ *
+ * So for a moment after the exit, the inotify instance still counts against its user's limit.
  */
 #pragma once
 

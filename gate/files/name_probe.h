@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* It serves one pass over the plan. A mount that is made meanwhile must come before the paths below it. */
+/* For one pass, in the plan's order: the open folder would not see a later mount on itself or above it. */
 struct name_probe {
 	int root;   /* as for mounts_open() */
 	int folder; /* of the last path, or why it could not be opened */
@@ -21,5 +21,5 @@ struct name_probe {
 struct name_probe name_probe_at(int root);
 void name_probe_close(struct name_probe *probe);
 
-/* Whether mounts_open() would give ENOENT. */
+/* True only if mounts_open() would give ENOENT. False also if that is not known. */
 bool name_probe_is_missing(struct name_probe *probe, const char *path);

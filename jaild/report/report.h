@@ -29,7 +29,7 @@ struct report {
 	ev_timer untold;
 };
 
-/* The report starts zeroed, so that the pages of its tables stay untouched. */
+/* The report must be zeroed. It is not cleared here, so that the pages of its tables stay untouched. */
 int report_open(struct report *report, const struct options *options, struct fault *fault);
 void report_start(struct report *report, struct ev_loop *loop, pid_t gate, bool has_own_stderr);
 void report_event(struct report *report, const struct event *event);

@@ -269,8 +269,8 @@ void relays_init(struct relays *relays, struct ev_loop *loop, struct connections
 	ev_prepare_start(loop, &relays->read_all);
 }
 
-/* The jail's loopback is never congested. Were the machine's default BBR, its pacing would only hold bulk data back. */
-static void send_unpaced(int inner)
+/* The jail's loopback is never congested. Where the default is BBR, that would only hold bulk data back. */
+static void use_reno(int inner)
 {
 	static const char algorithm[] = "reno"; /* which every kernel has */
 	setsockopt(inner, SOL_TCP, TCP_CONGESTION, algorithm, sizeof(algorithm));
@@ -288,7 +288,7 @@ static void start(struct relays *relays, int *inner, int *outer, struct permit *
 		fd_reset(outer);
 		return;
 	}
-	send_unpaced(*inner);
+	use_reno(*inner);
 	*relay = (struct relay){ .relays = relays,
 		                 .check = check,
 		                 .sides = { { .fd = fd_move(inner) }, { .fd = fd_move(outer) } } };

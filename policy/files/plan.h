@@ -69,7 +69,10 @@ struct file_verdict {
 	const struct file_node *node;             /* where the rule or the protection starts, or NULL */
 };
 
-/* Copies the path. A node counts from the next file_plan_seal(), which merges those that have the same path. */
+/*
+ * Copies the path, which is real and so shorter than PATH_MAX. A node counts from the next file_plan_seal(), which
+ * merges those that have the same path.
+ */
 void file_plan_add(struct file_plan *plan, const struct file_node *node);
 void file_plan_add_pattern(struct file_plan *plan, const char *folder, const struct file_rule *rule);
 void file_plan_seal(struct file_plan *plan);

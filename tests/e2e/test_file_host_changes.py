@@ -11,6 +11,7 @@ from world.init import mount
 from world.jail import FAILED, Watch, descendants
 from world.net import wait_until
 from world.remote import python
+from world.stalling_mount import stalling_mount
 from world.tracing import traced
 
 FILE = "a/b/file"
@@ -171,6 +172,17 @@ def test_the_hosts_earlier_mounts_are_read_only_and_its_later_ones_are_not_seen(
     jailed.expect({"list ../outside/later": [], "raw-write ../outside/later/new": "EROFS",
                    "raw-write ../outside/new": "EROFS"})
     assert os.listdir(work.outside / "later") == ["file"]
+
+
+@pytest.mark.parametrize("flag", ["--deny-read", "--deny-write"])
+def test_a_denied_mount_that_stalls_holds_up_neither_later_denials_nor_the_end(work, flag):
+    work.make("remote/")
+    with stalling_mount(work.path("remote")) as stall:
+        jailed = watching(work.steps(flag, "remote", "--deny-write", "then-this"))
+        stall()
+        work.make("then-this")  # It sorts after the mount, and so has its turn later.
+        wait_until(lambda: jailed.do("raw-open then-this") == "EROFS")
+        assert jailed.expect({"write other": "ok"}).finish().status == 0
 
 
 def use_up_mounts(pid):

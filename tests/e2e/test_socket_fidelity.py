@@ -337,7 +337,7 @@ def test_a_connection_that_the_bridge_dies_before_taking_is_reset(user_jail):
 
 @pytest.mark.relayed
 @pytest.mark.parametrize("route", RELAYED_ROUTES)
-def test_the_bridge_sends_unpaced_and_the_command_keeps_the_default(user_jail, echo, route):
+def test_the_bridge_sends_with_reno_and_the_command_keeps_the_default(user_jail, echo, route):
     def inside(port, route):
         with stream_to(port, route) as sock:
             sock.sendall(b"x")

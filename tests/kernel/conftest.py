@@ -26,7 +26,7 @@ WITH_IPV6 = {
     "dns": "search_list_hides|thousands|any_resolv_conf|other_records|no_unlisted_name",
     "file_rules": "without Landlock|every_kind.*(denied|hooks)|mount_namespace_is_refused",
     "file_reports": "git|in_the_home|only_root|pattern|cannot_be_made.*denied|nesting.*outside",
-    "file_host_changes": "says_when|remove_and_make|in sight|move_the_folder",
+    "file_host_changes": "says_when|remove_and_make|in sight|move_the_folder|stalls",
     "file_denials": "advice|learn|appeared.*mode[02]",
     "file_jail": "ssh|gates_filter|without_mounts|shell_inside|direct",
 }
