@@ -244,8 +244,10 @@ void writes_report_appeared(struct writes *writes)
 	for (struct placement *placement = view->placements; placement < view->placements + view->count; placement++) {
 		const struct file_node *node = placement->node;
 		bool was_reported = placement->has_appeared;
-		placement->has_appeared = !name_probe_is_missing(&probe, node->path) &&
-		                          view_keeps_missing(view, placement) && find_appeared(view, node->path, path);
+		/* The plan is asked first: a look at any other path might wait for a network mount. */
+		placement->has_appeared = view_keeps_missing(view, placement) &&
+		                          !name_probe_is_missing(&probe, node->path) &&
+		                          find_appeared(view, node->path, path);
 		if (!placement->has_appeared || was_reported || strcmp(path, last) == 0)
 			continue;
 		const struct file_rule *rule = node->rules[DENY_WRITE];

@@ -185,6 +185,14 @@ def test_a_denied_mount_that_stalls_holds_up_neither_later_denials_nor_the_end(w
         assert jailed.expect({"write other": "ok"}).finish().status == 0
 
 
+def test_a_hidden_path_inside_a_mount_that_stalls_does_not_hold_up_the_end(work):
+    work.make("../outside/remote/")
+    with stalling_mount(work.outside / "remote") as stall:
+        jailed = watching(work.steps("--deny-read", "../outside/remote/secret"))
+        stall()
+        assert jailed.finish().status == 0
+
+
 def use_up_mounts(pid):
     """The limit belongs to the jail's own user namespace, and each new mount counts against it for a moment."""
     checked(ctypes.CDLL(None, use_errno=True).setns(os.open(f"/proc/{pid}/ns/user", os.O_RDONLY), 0))
