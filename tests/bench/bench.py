@@ -46,7 +46,7 @@ MEASURES |= {
     "PSS with 8,000 idle, MiB": memory(IDLE),
 }
 # These vary the most, and lie close to their targets. Each round takes them several times.
-NOISY = re.compile(r"cores busy|^bulk|^Rails|^C build")
+NOISY = re.compile(r"cores busy|bulk|^Rails|^C build")
 NOISY_REPEATS = 3
 
 

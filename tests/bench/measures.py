@@ -120,18 +120,29 @@ def named_jail():
         output_of("no jail", [JAILD, "stop", "bench"])
 
 
-def start_and_exit(subject, seconds):
-    command = [*SUBJECTS[subject], "/bin/true"]
+def milliseconds_to_run(subject, *program):
+    """Not with subprocess, which polls for the exit if it has a time limit."""
+    command = [*SUBJECTS[subject], *program]
     quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
+    start = time.perf_counter()
+    child = os.posix_spawnp(command[0], command, os.environ, file_actions=quiet, setsigdef=[signal.SIGPIPE])
+    if os.waitpid(child, 0)[1]:
+        raise RuntimeError(f"{subject} did not run {program[0]}")
+    return 1000 * (time.perf_counter() - start)
+
+
+def start_and_exit(subject, seconds):
     times, end = [], time.monotonic() + seconds / 2
     with named_jail() if subject == "jaild exec" else contextlib.nullcontext(), as_user():
         while time.monotonic() < end:
-            start = time.perf_counter()
-            child = os.posix_spawnp(command[0], command, os.environ, file_actions=quiet, setsigdef=[signal.SIGPIPE])
-            if os.waitpid(child, 0)[1]:
-                raise RuntimeError(f"{subject} did not run true")
-            times.append(1000 * (time.perf_counter() - start))
+            times.append(milliseconds_to_run(subject, "/bin/true"))
     return Sample(statistics.median(times))
+
+
+def start_and_exit_around_sleep(subject, _):
+    """A jail that outlasts a tenth of a second has begun to watch folders, and must end that too."""
+    with as_user():
+        return Sample(milliseconds_to_run(subject, "/bin/sleep", str(SLEEP_SECONDS)) - 1000 * SLEEP_SECONDS)
 
 
 def job(project, script, clean_up):
@@ -142,13 +153,6 @@ def job(project, script, clean_up):
         output_of(subject, ["sh", "-ec", script], WORK.with_name(project))
         return Sample(time.perf_counter() - start)
     return measure
-
-
-def start_and_exit_around_sleep(subject, _):
-    """A jail that outlasts a tenth of a second has begun to watch folders, and must end that too."""
-    start = time.perf_counter()
-    output_of(subject, ["sleep", SLEEP_SECONDS])
-    return Sample(1000 * (time.perf_counter() - start - SLEEP_SECONDS))
 
 
 rails_test = job("rails", "bin/rails test", "rm -rf log")
