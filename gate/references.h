@@ -8,7 +8,7 @@
 
 #include "seccomp/call.h"
 
-/* Every connect of the jail waits for the search, which takes some microseconds for each descriptor. */
+/* Every connect of the jail waits for the search, which takes a microsecond or more for each descriptor. */
 enum {
 	REFERENCE_SEARCH_DESCRIPTORS = 128,
 	REFERENCE_SEARCH_BYTES = 64 * 1024, /* of the lists of all the caller's epoll sets: about 800 members */
