@@ -13,6 +13,7 @@ sources += files(
   'netlink.c',
   'notices.c',
   'path.c',
+  'polling.c',
   'process.c',
   'slots.c',
   'sock_diag.c',

@@ -50,7 +50,7 @@ static const struct field layouts[MSG_TYPES][FIELDS_MAX + 1] = {
 	[MSG_LOOKUP] = { TEXT(lookup.name), FLAG(lookup.is_srv), NUMBER(lookup.reason, REASONS - 1) },
 	[MSG_FINISHED] = { FLAG(finished.denied), PLAIN(finished.events_lost) },
 	[MSG_ADDRESSES] = { ADDRESSES(addresses.nameservers), ADDRESSES(addresses.hostname_addresses),
-	                    PORTS(addresses.udp_ports) },
+	                    PORTS(addresses.udp_ports), PLAIN(addresses.polling_cores) },
 	[MSG_UDP_PORTS] = { PORTS(udp_ports) },
 	[MSG_LISTENING] = { PLAIN(listening.id), PLAIN(listening.port) },
 	[MSG_NAMESERVERS] = { ADDRESSES(nameservers) },

@@ -134,6 +134,7 @@ struct jail_network {
 	struct address_list nameservers;
 	struct address_list hostname_addresses; /* which are the jail's own inside */
 	struct port_list udp_ports;
+	int32_t polling_cores; /* counted outside, since file rules can hide a CPU quota from the gate */
 };
 
 enum sync_purpose {

@@ -7,6 +7,7 @@
 
 #include "common/fd.h"
 #include "common/kill_tree.h"
+#include "common/polling.h"
 #include "common/sock_diag.h"
 #include "gate/leftovers.h"
 #include "gate/route.h"
@@ -28,6 +29,7 @@ struct gate {
 	struct channel launcher, bridge;
 	struct command_process command;
 	struct supervisor supervisor;
+	struct polling polling;
 	struct notices notices;
 	struct calls calls;
 	struct handshakes handshakes;
@@ -42,6 +44,7 @@ struct gate {
 	struct udp_ports udp_ports;
 	struct port_list first_udp_ports;
 	struct router router;
+	int polling_cores;
 	bool was_killed;
 };
 
@@ -245,6 +248,7 @@ static int configure_network(struct gate *gate, struct fault *fault)
 	struct inside *inside = &gate->inside;
 	inside->hostname_addresses = told.addresses.hostname_addresses;
 	gate->first_udp_ports = told.addresses.udp_ports;
+	gate->polling_cores = told.addresses.polling_cores;
 	result = network_namespace_configure(&inside->hostname_addresses, &inside->routes, fault);
 	if (result < 0)
 		return result;
@@ -258,6 +262,7 @@ static int join_parts(struct gate *gate, struct fault *fault)
 	struct ev_loop *loop = gate->loop = loop_new();
 	if (!loop)
 		return fault_set(fault, errno, NULL, "cannot start the gate's event loop");
+	polling_start(&gate->polling, loop, gate->polling_cores);
 	gate->notices.launcher = &gate->launcher;
 	calls_init(&gate->calls, loop);
 	gate->handshakes.loop = loop;

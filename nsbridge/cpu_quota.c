@@ -1,10 +1,12 @@
 #include "nsbridge/cpu_quota.h"
 
 #include "common/fd.h"
+#include "common/process.h"
 #include "common/util.h"
 
 #include <ctype.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,4 +47,14 @@ bool cpu_quota_applies(struct bytes groups, const char *root)
 			return true;
 	}
 	return false;
+}
+
+int cpu_quota_unrationed_cores(void)
+{
+	cpu_set_t cores;
+	AUTO_FREE char *groups = NULL;
+	if (sched_getaffinity(0, sizeof(cores), &cores) < 0)
+		return 0;
+	file_read("/proc/self/cgroup", PROC_FILE_MAX, &groups); /* a kernel without cgroups has no quotas */
+	return cpu_quota_applies(bytes_of(groups ?: ""), "/sys/fs/cgroup") ? 0 : CPU_COUNT(&cores);
 }

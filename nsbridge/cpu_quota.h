@@ -10,3 +10,6 @@
 
 /* `groups` is the text of /proc/self/cgroup, and `root` is where the hierarchies are mounted. */
 bool cpu_quota_applies(struct bytes groups, const char *root);
+
+/* The number of cores that this process may run on, or 0 if a quota applies to it. */
+int cpu_quota_unrationed_cores(void);

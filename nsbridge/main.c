@@ -6,14 +6,15 @@
 
 #include "common/fd.h"
 #include "common/netlink.h"
+#include "common/polling.h"
 #include "common/signals.h"
 #include "common/sock_diag.h"
 #include "nsbridge/connect_requests.h"
+#include "nsbridge/cpu_quota.h"
 #include "nsbridge/dns/nameserver.h"
 #include "nsbridge/inside_status.h"
 #include "nsbridge/live_rules.h"
 #include "nsbridge/name_check/name_check.h"
-#include "nsbridge/polling.h"
 #include "nsbridge/proxy/http_proxy.h"
 #include "nsbridge/proxy/socks_proxy.h"
 #include "nsbridge/publish/publisher.h"
@@ -380,8 +381,7 @@ static int acquire(struct bridge *bridge, const struct bridge_config *config, st
 	    resolver_open(bridge->loop, &config->settings->policy, &resolver, fault) < 0)
 		return -EIO;
 	join_parts(bridge, config, resolver, diag);
-	if (config->may_poll)
-		polling_start(&bridge->polling, bridge->loop);
+	polling_start(&bridge->polling, bridge->loop, config->may_poll ? cpu_quota_unrationed_cores() : 0);
 	return publisher_open(&bridge->publisher, fault);
 }
 
@@ -391,6 +391,7 @@ static void serve(struct bridge *bridge)
 	channel_start(&bridge->launcher, bridge->loop);
 	struct jail_network network = { bridge->outbound.facts.search_list->nameservers, bridge->host.name_addresses };
 	policy_add_udp_ports(&bridge->outbound.policy->allow, &network.udp_ports);
+	network.polling_cores = bridge->polling.cores;
 	channel_send(&bridge->gate, &(struct message){ MSG_ADDRESSES, .addresses = network }, NULL);
 	channel_send(&bridge->launcher, &(struct message){ MSG_READY }, NULL);
 	ev_run(bridge->loop, 0);

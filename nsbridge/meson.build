@@ -12,7 +12,6 @@ sources += files(
   'live_rules.c',
   'main.c',
   'permits.c',
-  'polling.c',
   'write_reports.c',
 )
 

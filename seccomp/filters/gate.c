@@ -71,6 +71,8 @@ static const struct call_rule allowed[] = {
 	ALLOW(capget),
 	ALLOW(capset),
 	ALLOW(prctl, ARG_IS(0, PR_SET_DUMPABLE), ARG_IS(1, 0)),
+	/* For polling. */
+	ALLOW(sched_yield),
 	/* Being the command's parent. */
 	ALLOW(wait4),
 	ALLOW(kill),

@@ -1,4 +1,4 @@
-"""When the bridge may poll. It reads the machine's load only for that. unit/test_polling.c has when it does."""
+"""When the bridge and the gate may poll. They read the machine's load only for that. See also unit/test_polling.c."""
 import os
 from pathlib import Path
 
@@ -19,6 +19,8 @@ def with_quota(quota):
 
 
 def exchange_quickly(port):
+    for _ in range(200):
+        dial(port).close()
     with dial(port) as sock:
         pause(sum(sock.send(b"x") * len(sock.recv(1)) for _ in range(2000)))
 
@@ -34,6 +36,6 @@ def test_it_polls_only_where_that_can_pay_and_always_goes_back_to_sleep(root_jai
     running = root_jail.start(exchange_quickly, echo.port, allow=[echo.rule], options=options, prefix=with_quota(quota),
                               preexec_fn=lambda: os.sched_setaffinity(0, cores))
     assert running.hear() == 2000
-    bridge = running.pid_of("nsbridge")
-    assert ("/proc/loadavg" in map(os.readlink, Path(f"/proc/{bridge}/fd").iterdir())) == may_poll
-    wait_until(lambda: status_of(bridge)["State"][0] == "S")
+    for pid in map(running.pid_of, ["nsbridge", "jaild-gate"]):
+        assert ("/proc/loadavg" in map(os.readlink, Path(f"/proc/{pid}/fd").iterdir())) == may_poll
+        wait_until(lambda: status_of(pid)["State"][0] == "S")

@@ -1,5 +1,5 @@
 #include "common/fd.h"
-#include "nsbridge/polling.h"
+#include "common/polling.h"
 #include "tests/unit/unit.h"
 
 #include <sys/eventfd.h>

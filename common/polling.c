@@ -1,8 +1,6 @@
-#include "nsbridge/polling.h"
+#include "common/polling.h"
 
 #include "common/fd.h"
-#include "common/process.h"
-#include "nsbridge/cpu_quota.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -12,7 +10,7 @@
 #include <unistd.h>
 
 static const double POLL_SECONDS = POLL_MICROSECONDS / 1e6;
-/* Client, server and bridge are often all ready for an instant, so it takes three looks in a row to give way. */
+/* Client, server and jaild are often all ready for an instant, so it takes three looks in a row to give way. */
 static const double LOOK_SECONDS = 0.001, SPARE_CORE_SECONDS = 0.003;
 
 enum {
@@ -83,16 +81,6 @@ static void on_nothing_yet(struct ev_loop *loop, ev_idle *watcher, int events)
 	sched_yield();
 }
 
-static int count_unrationed_cores(void)
-{
-	cpu_set_t cores;
-	AUTO_FREE char *groups = NULL;
-	if (sched_getaffinity(0, sizeof(cores), &cores) < 0)
-		return 0;
-	file_read("/proc/self/cgroup", PROC_FILE_MAX, &groups); /* a kernel without cgroups has no quotas */
-	return cpu_quota_applies(bytes_of(groups ?: ""), "/sys/fs/cgroup") ? 0 : CPU_COUNT(&cores);
-}
-
 void polling_attach(struct polling *polling, struct ev_loop *loop)
 {
 	ev_check_init(&polling->after_wait, on_wait_over);
@@ -106,9 +94,9 @@ void polling_attach(struct polling *polling, struct ev_loop *loop)
 	ev_prepare_start(loop, &polling->before_wait);
 }
 
-void polling_start(struct polling *polling, struct ev_loop *loop)
+void polling_start(struct polling *polling, struct ev_loop *loop, int cores)
 {
-	*polling = (struct polling){ .cores = count_unrationed_cores() };
+	*polling = (struct polling){ .cores = cores };
 	if (polling->cores >= 2 && (polling->load = fd_open_at(AT_FDCWD, "/proc/loadavg", O_RDONLY)) >= 0)
 		polling_attach(polling, loop);
 }

@@ -1,13 +1,13 @@
 /*
- * Keeps the bridge awake for a moment after an event, while the next is likely to follow at once.
+ * Keeps an event loop awake for a moment after an event, while the next is likely to follow at once.
  *
- * A client that waits for each answer pays twice in a round trip for waking the bridge. Polling saves that, and spends
- * a core. So the bridge polls only
+ * A client that waits for each answer pays twice in a round trip for waking the bridge. A connect pays for waking the
+ * gate too. Polling saves that, and spends a core. So each of the two polls only
  *
  * - for POLL_MICROSECONDS after an event;
  * - while nearly all the recent events came that soon, which it also sees when it sleeps between them;
  * - while no more threads are ready to run, on the whole machine, than it has cores;
- * - if it started with at least two cores and no CPU quota, which the polling would use up.
+ * - if the jail started with at least two cores and no CPU quota, which the polling would use up.
  */
 #pragma once
 
@@ -29,8 +29,8 @@ struct polling {
 	ev_idle awake; /* while it is active, libev does not sleep */
 };
 
-/* It opens files. Where polling could not pay, or a file is missing, the loop is left as it is. */
-void polling_start(struct polling *polling, struct ev_loop *loop);
+/* It opens a file. With fewer than two cores, or without that file, the loop is left as it is. */
+void polling_start(struct polling *polling, struct ev_loop *loop, int cores);
 
 /* The second half of that, once `load` and `cores` are set. */
 void polling_attach(struct polling *polling, struct ev_loop *loop);
