@@ -37,7 +37,7 @@ enum message_type {
 	MSG_FINISHED,        /* finished: all that the command sent has been delivered */
 
 	/* From the bridge to the gate. */
-	MSG_ADDRESSES,      /* addresses: those that the jail's network needs */
+	MSG_ADDRESSES,      /* addresses: those that the jail's network needs, and the cores to poll on */
 	MSG_NAMESERVERS,    /* nameservers: resolv.conf has changed */
 	MSG_UDP_PORTS,      /* udp_ports: a change of the rules may have added some */
 	MSG_DIALLING,       /* dialling: a connect is allowed, and the far end is slow */

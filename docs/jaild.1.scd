@@ -239,11 +239,12 @@ warns of such slips.
 	  -Djava.net.preferIPv4Stack=true
 
 *--no-polling*
-	Never spend a core on answering sooner. By default, while messages or connects
-	follow each other within 0.2 ms, jaild stays awake for that long after each. This
-	speeds up a client that waits for every answer, as a database's does. It stops
-	when more threads are ready to run than jaild has cores, and it is off in a jail
-	that starts on one core or under a CPU quota that shows in /sys/fs/cgroup.
+	Never spend a core on answering sooner. By default, while messages, connects or
+	denials follow each other within 0.2 ms, jaild stays awake for that long after
+	each. This speeds up a client that waits for every answer, as a database's does.
+	It stops when more threads are ready to run than jaild has cores, and it is off
+	in a jail that starts on one core or under a CPU quota that shows in
+	/sys/fs/cgroup.
 
 # WHAT A CLIENT SEES
 

@@ -103,13 +103,13 @@ def try_under_filter_of(name, jail, folder):
 def test_the_gates_filter_leaves_it_no_writing_programs_mounts_or_namespaces(jail, folder):
     before, after = try_under_filter_of("jaild-gate", jail, folder)
     assert "EPERM" not in before.values()
-    assert after == {name: "ok" if name in ("tcp", "unix", "read", "kill") else "EPERM" for name in before}
+    assert after == {name: "ok" if name in ("tcp", "unix", "read", "kill", "yield") else "EPERM" for name in before}
 
 
 def test_the_bridges_filter_leaves_it_no_files_programs_or_processes(jail, folder):
     before, after = try_under_filter_of("nsbridge", jail, folder)
     assert "EPERM" not in before.values()
-    assert after == {name: "ok" if name == "tcp" else "EPERM" for name in before}
+    assert after == {name: "ok" if name in ("tcp", "yield") else "EPERM" for name in before}
 
 
 def intrusions(pid):

@@ -202,4 +202,4 @@ def test_with_file_rules_the_gates_filter_still_leaves_it_no_programs_or_namespa
     assert "EPERM" not in before.values()
     by_folder = {"mkdir", "unlink"}  # On arm64 these are mkdirat() and unlinkat(), which the gate needs.
     assert {name for name in after if after[name] != "EPERM"} - by_folder == {
-        "tcp", "unix", "read", "kill", "openat2", "open_tree"}
+        "tcp", "unix", "read", "kill", "yield", "openat2", "open_tree"}

@@ -47,6 +47,7 @@ static void try_all(void)
 	show("clone3", syscall(SYS_clone3, NULL, 0));
 	show("ptrace", ptrace(PTRACE_CONT, getpid(), 0, 0));
 	show("kill", kill(getpid(), 0));
+	show("yield", sched_yield());
 	show("code", (long)mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 	show("mount", mount("none", "missing", "tmpfs", 0, NULL));
 	show("umount", umount("missing"));
