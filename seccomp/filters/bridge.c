@@ -38,9 +38,6 @@ static const struct call_rule allowed[] = {
 	ALLOW(fcntl, ARG_IS(1, F_SETFL)),
 	ALLOW(fcntl, ARG_IS(1, F_SETFD)),
 	ALLOW(fcntl, ARG_IS(1, F_SETPIPE_SZ)),
-	/* For polling. */
-	ALLOW(pread64),
-	ALLOW(sched_yield),
 };
 
 int table_for_bridge(scmp_filter_ctx *out)

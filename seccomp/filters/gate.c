@@ -50,7 +50,6 @@ static const struct call_rule allowed[] = {
 	/* Reading /proc, and finding the file of a unix socket. */
 	ALLOW(openat, ARG_MASKED(2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY)),
 	ALLOW(read),
-	ALLOW(pread64),
 	ALLOW(getdents64),
 	ALLOW(readlink),
 	ALLOW(readlinkat),
@@ -71,8 +70,6 @@ static const struct call_rule allowed[] = {
 	ALLOW(capget),
 	ALLOW(capset),
 	ALLOW(prctl, ARG_IS(0, PR_SET_DUMPABLE), ARG_IS(1, 0)),
-	/* For polling. */
-	ALLOW(sched_yield),
 	/* Being the command's parent. */
 	ALLOW(wait4),
 	ALLOW(kill),

@@ -27,6 +27,9 @@ static const struct call_rule for_any_event_loop[] = {
 	ALLOW(rt_sigtimedwait),
 	ALLOW(restart_syscall),
 	ALLOW(exit_group),
+	/* Reading a file of /proc afresh, and giving way: polling needs both. */
+	ALLOW(pread64),
+	ALLOW(sched_yield),
 #ifdef __SANITIZE_ADDRESS__
 	ALLOW(sigaltstack),
 	ALLOW(gettid),
