@@ -40,12 +40,19 @@ foreach folder : ['common', 'policy', 'seccomp', 'gate', 'nsbridge']
 endforeach
 # This folder cannot have a meson.build of its own: its place in the build folder is that of the program.
 sources += files(
+  'jaild/agent/answers.c',
   'jaild/agent/arguments.c',
+  'jaild/agent/capture.c',
   'jaild/agent/escapes.c',
+  'jaild/agent/extensions.c',
+  'jaild/agent/front_matter.c',
   'jaild/agent/hand_back.c',
+  'jaild/agent/managed.c',
   'jaild/agent/overrides.c',
   'jaild/agent/own_commands.c',
   'jaild/agent/prefix.c',
+  'jaild/agent/question.c',
+  'jaild/agent/release.c',
   'jaild/agent/rules.c',
   'jaild/agent/shell_words.c',
   'jaild/agent/sources.c',
@@ -81,6 +88,7 @@ sources += files(
   'jaild/cli/status.c',
   'jaild/cli/stop.c',
   'jaild/cli/stray_command.c',
+  'jaild/cli/trust.c',
   'jaild/cli/usage.c',
   'jaild/cli/variables.c',
   'jaild/cli/watch.c',

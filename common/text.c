@@ -1,6 +1,7 @@
 #include "common/text.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -19,6 +20,15 @@ const char *text_escape(const char *text, char *out, size_t size)
 			used += (size_t)snprintf(out + used, size - used, "\\x%02x", *at);
 	}
 	out[used] = '\0';
+	return out;
+}
+
+const char *text_hash(const char *text, char out[TEXT_HASH_SIZE])
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+	for (; *text; text++)
+		hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+	snprintf(out, TEXT_HASH_SIZE, "%016" PRIx64, hash);
 	return out;
 }
 

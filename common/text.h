@@ -1,5 +1,5 @@
 /*
- * Escapes text that comes from the jail, and finds the word that a misspelling was meant to be.
+ * Escapes text that comes from the jail, names a text briefly, and finds the word that a misspelling was meant to be.
  */
 #pragma once
 
@@ -11,6 +11,13 @@
  * What does not fit is cut. Returns `out`.
  */
 const char *text_escape(const char *text, char *out, size_t size);
+
+enum {
+	TEXT_HASH_SIZE = sizeof("0123456789abcdef"),
+};
+
+/* A short name for a text, such as a path: FNV-1a, which is no defence against a chosen collision. Returns `out`. */
+const char *text_hash(const char *text, char out[TEXT_HASH_SIZE]);
 
 /* strcmp(), in the form that tsearch() takes. */
 int text_compare(const void *a, const void *b);

@@ -64,9 +64,6 @@ static int run_command(const struct command_entry *command, int argc, char **arg
 		usage_print(command);
 		return finish_output();
 	}
-	if (options.settings.confines_files && !options.files.confines && !options.quiet)
-		say("jaild confines only the network: the settings' filesystem and credentials sections have "
-		    "no effect without --confine-files");
 	int status = command->main(&options);
 	return finish_output() ?: status;
 }

@@ -35,6 +35,11 @@ static const char *explain_write(const struct event *event, const struct policy 
 	int used = 0;
 	if (event->reason == REASON_RULE)
 		used = snprintf(out, ADVICE_MAX, "the deny rule %s covers it", event->rule);
+	else if (event->reason == REASON_HIDDEN && event->to_allow[0])
+		used = snprintf(
+		        out, ADVICE_MAX,
+		        "%s holds keys or tokens, so it is hidden (ssh-agent can sign with a key that stays hidden); ",
+		        event->to_allow);
 	else if (event->reason == REASON_HIDDEN)
 		used = snprintf(out, ADVICE_MAX, "the rule deny-read %s hides it", event->rule);
 	else if (event->reason == REASON_HOLDS_DENIED)

@@ -16,12 +16,13 @@ sources += files(
   'rule.c',
   'ruleset.c',
   'search_list.c',
-  'sections.c',
   'settings.c',
   'shadowing.c',
+  'trust.c',
   'upstream.c',
   'verdict.c',
   'warnings.c',
 )
 
 subdir('files')
+subdir('settings')

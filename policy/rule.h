@@ -22,15 +22,18 @@ enum {
 	RULE_TEXT_MAX = PATH_MAX + sizeof("unix:/")
 };
 
+struct settings_file;
+
 struct rule {
 	enum rule_kind kind;
 	uint16_t low, high; /* ports; 0 to 65535 if it names none */
 	uint8_t bits;       /* of a network, counted in the 128-bit form */
 	bool is_udp;
-	bool is_added;          /* to a jail that was already running */
-	struct address network; /* zero unless it is one */
-	const char *key;        /* the name, the domain or the path (a folder's ends in a slash), or "" */
-	const char *text;       /* the canonical spelling */
+	bool is_added;                    /* to a jail that was already running */
+	struct address network;           /* zero unless it is one */
+	const char *key;                  /* the name, the domain or the path (a folder's ends in a slash), or "" */
+	const char *text;                 /* the canonical spelling */
+	const struct settings_file *file; /* that gave it, or NULL. Only to be compared: it may have been freed */
 };
 
 /* The room for the strings of a rule that has just been parsed. */

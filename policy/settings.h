@@ -5,34 +5,28 @@
 #include "policy/policy.h"
 #include "policy/publication.h"
 #include "policy/settings_file.h"
+#include "policy/trust.h"
 #include "policy/upstream.h"
 #include "policy/warnings.h"
 
-enum {
-	SETTINGS_FILE_MAX = 4 * 1024 * 1024
-};
-
+/* Starts zeroed. After a failure it is fit only to be freed. */
 struct settings {
 	struct policy policy;
 	struct upstream upstream;
 	struct publications publications;
 	bool names_upstream; /* a file has a parentProxy, so the caller's proxy variables do not count */
-	bool confines_files; /* a file has rules for files, or credentials */
+	bool confines_files; /* a file has a filesystem or credentials section */
 	bool has_variables;  /* a file has a path that starts with one */
 	bool checks_tls_names;
 	struct managed_domains managed;
 	struct ruleset denied_resolved; /* those of the deny rules that come from deniedResolvedAddresses */
 	struct warnings warnings;
-	struct settings_files files; /* those that were loaded */
+	struct settings_file *files; /* those that were loaded, in that order: see settings/load.h */
+
+	/* For `jaild agent`. */
+	struct trust *trust; /* NULL under any other command */
+	bool runs_commands_unasked;
 };
-
-/* Both add to the settings, which start zeroed. After a failure they are fit only to be freed. */
-int settings_load(struct settings *settings, const char *path, struct fault *fault);
-int settings_parse(struct settings *settings, struct bytes json, struct fault *fault);
-
-/* The two steps of settings_load(), for a caller that edits the document between them. The second takes it. */
-json_t *settings_read(const char *path, struct fault *fault);
-int settings_take(struct settings *settings, const char *path, json_t *root, struct fault *fault);
 
 /* These take a rule as a flag or a variable has it. */
 int settings_allow(struct settings *settings, struct bytes rule, struct fault *fault);
@@ -40,8 +34,7 @@ int settings_deny(struct settings *settings, struct bytes rule, struct fault *fa
 int settings_deny_quietly(struct settings *settings, struct bytes rule, struct fault *fault);
 int settings_publish(struct settings *settings, struct bytes text, struct fault *fault);
 
-/* Whether that key of the network section holds only what --learn can write. */
-bool settings_key_holds_rules(const char *name);
+void settings_warn_of_odd_path(struct settings *settings, struct bytes rule);
 
 /* Call after the last addition. It applies allowManagedDomainsOnly, and may add warnings. */
 void settings_seal(struct settings *settings);

@@ -166,13 +166,14 @@ int stage_make_frame(struct stage *stage, struct stage_folder *folder)
 	AUTO_CLOSE int fd = make_folder(stage, folder, MODE_PASSABLE);
 	if (fd < 0)
 		return fd;
-	cover_entries(stage, fd, folder->path, false);
+	if (!(file_plan_find(stage->plan, folder->path)->marks & MARK_NO_NAMES))
+		cover_entries(stage, fd, folder->path, false);
 	return mounts_copy(fd, MOUNT_READ_ONLY);
 }
 
 int stage_make_shared_memory(struct stage *stage, struct stage_folder *folder)
 {
 	AUTO_CLOSE int fd = make_folder(stage, folder, MODE_SHARED);
-	int result = fd < 0 ? fd : make(fd, path_below(PRIVATE_TMPDIR, SHARED_MEMORY), true, MODE_SHARED);
-	return result ?: mounts_copy(fd, MOUNT_AS_IT_IS);
+	bool is_writable = file_plan_judge(stage->plan, folder->path).access == ACCESS_WRITABLE;
+	return fd < 0 ? fd : mounts_copy(fd, is_writable ? MOUNT_AS_IT_IS : MOUNT_READ_ONLY);
 }

@@ -1,12 +1,12 @@
 /*
  * The one tmpfs of a jail with file rules, from which comes all that the jail sees in place of the host's files. So
- * nothing is ever made on the host.
+ * no placeholder is ever made on the host.
  *
  * - A cover hides a path. It is read-only and gives EACCES, so what is hidden never reads as empty or missing. For most
  *   users mode 000 does that. Root passes any mode, so its covers are the launcher's own mem and fdinfo in /proc,
  *   which nobody in the jail's user namespace may open.
  * - A frame hides a folder that has exceptions. It has the way to each exception, and a cover for each other entry.
- * - The jail's own /dev/shm holds TMPDIR.
+ * - The jail's own /dev/shm is a folder of it.
  */
 #pragma once
 

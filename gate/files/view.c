@@ -38,7 +38,7 @@ static bool choose_kind(const struct file_plan *plan, struct placement *placemen
 	placement->kind = kinds[access];
 	if (!placement->above || strcmp(node->path, "/dev") == 0) /* the one place where devices work */
 		return true;
-	if (node->marks & MARK_PRIVATE && access == ACCESS_WRITABLE) {
+	if (node->marks & MARK_PRIVATE && access != ACCESS_HIDDEN) {
 		placement->kind = PLACE_SHARED_MEMORY;
 		return true;
 	}
@@ -50,7 +50,7 @@ static bool choose_kind(const struct file_plan *plan, struct placement *placemen
 	if (placement->above->kind == PLACE_SHARED_MEMORY) { /* it is the host's, and is brought in */
 		if (access == ACCESS_WRITABLE && !node->rules[ALLOW_WRITE])
 			placement->kind = PLACE_READ_ONLY;
-		return true;
+		return node->rules[ALLOW_WRITE] || node->shows & LAYER_BIT(LAYER_GIVEN); /* never by a restriction */
 	}
 	/* A read-only mount does not stop a write to a device or a FIFO, and keeps its mode safe. */
 	if (is_special(node->type) && access == ACCESS_WRITABLE && !is_on_stage && path_is_within(node->path, "/dev"))

@@ -3,7 +3,9 @@
 #include "common/bytes.h"
 #include "common/jail_addresses.h"
 #include "gate/setup/user_namespace.h"
+#include "policy/files/temporary.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,10 +35,16 @@ static int apply_file_rules(const struct gate_config *config)
 	for (size_t i = 0; i < rules->hidden_variable_count; i++)
 		if (unsetenv(rules->hidden_variables[i]) < 0)
 			return -1;
-	if (!config->file_plan->has_private_tmpdir)
+	const char *tmpdir = temporary_for_command(config->file_plan, getenv("TMPDIR"));
+	if (tmpdir && setenv("TMPDIR", tmpdir, 1) < 0)
+		return -1;
+	if (!temporary_for_command(config->file_plan, "/tmp"))
 		return 0;
 	/* zsh and tmux use /tmp whatever TMPDIR says. */
-	return setenv("TMPDIR", PRIVATE_TMPDIR, 1) ?: setenv("TMPPREFIX", PRIVATE_TMPDIR "/zsh", 1) ?: setenv("TMUX_TMPDIR", PRIVATE_TMPDIR, 0);
+	char prefix[PATH_MAX];
+	tmpdir = getenv("TMPDIR") ?: "";
+	snprintf(prefix, sizeof(prefix), "%s/zsh", tmpdir);
+	return setenv("TMPPREFIX", prefix, 1) ?: setenv("TMUX_TMPDIR", tmpdir, 0);
 }
 
 int environment_prepare(const struct gate_config *config, struct fault *fault)

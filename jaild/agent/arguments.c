@@ -1,6 +1,7 @@
 #include "jaild/agent/arguments.h"
 
 #include "policy/document.h"
+#include "policy/settings/load.h"
 
 #include <errno.h>
 #include <string.h>
@@ -24,26 +25,24 @@ static const char *take_value(char *const **word)
 	return equals ? equals + 1 : (*word)[1] ? *++*word : "";
 }
 
-/* Only the last --settings counts, so jaild's must hold the user's. A file's may be secret, and would show in ps. */
+/* Only the last --settings counts, so jaild's must hold the user's. */
 static int take_settings(struct agent_arguments *out, const char *value, struct fault *fault)
 {
 	struct bytes text = bytes_trim(bytes_of(value));
-	if (!text.len || text.at[0] != '{')
-		return fault_set(fault, 0,
-		                 "--settings \"$(cat FILE)\", if it holds no secret, or jaild's own -c FILE for rules",
-		                 "claude's --settings must be JSON here, and not a file, since jaild adds to it");
+	out->settings_path = text.len && text.at[0] == '{' ? NULL : value;
 	json_decref(out->settings);
-	return (out->settings = document_parse(text, fault)) ? 0 : fault_locate(fault, "--settings");
+	out->settings = out->settings_path ? settings_read(value, fault) : document_parse(text, fault);
+	return out->settings ? 0 : fault_locate(fault, "--settings");
 }
 
-/* --add-dir takes each word up to the next option, unless its value is attached. */
-static void take_folders(struct agent_arguments *out, char *const *word)
+/* Such an option takes each word up to the next option, unless its value is attached. */
+static void take_list(json_t *list, char *const *word)
 {
 	if (strchr(*word, '='))
-		json_array_append_new(out->added_folders, json_string(take_value(&word)));
+		json_array_append_new(list, json_string_nocheck(take_value(&word)));
 	else
 		for (word++; *word && **word != '-'; word++)
-			json_array_append_new(out->added_folders, json_string(*word));
+			json_array_append_new(list, json_string_nocheck(*word));
 }
 
 static int take_option(struct agent_arguments *out, char *const *word, struct fault *fault)
@@ -54,7 +53,11 @@ static int take_option(struct agent_arguments *out, char *const *word, struct fa
 			                 "leaving it out; jaild agent itself can run in tmux or the background",
 			                 "claude %s would run commands where the jail does not reach", detaching[i]);
 	if (is_option(*word, "--add-dir"))
-		take_folders(out, word);
+		take_list(out->added_folders, word);
+	else if (is_option(*word, "--mcp-config"))
+		take_list(out->server_files, word);
+	else if (is_option(*word, "--plugin-dir"))
+		json_array_append_new(out->plugins, json_string_nocheck(take_value(&word)));
 	else if (is_option(*word, "--setting-sources"))
 		out->sources = take_value(&word);
 	return 0;
@@ -70,9 +73,14 @@ int agent_arguments_read(char *const *command, struct agent_arguments *out, stru
 	size_t count = 0, kept = FIRST_PASSED;
 	while (command[count])
 		count++;
-	*out = (struct agent_arguments){ json_object(), json_array(), "user,project,local",
+	*out = (struct agent_arguments){ json_object(),
+		                         NULL,
+		                         json_array(),
+		                         json_array(),
+		                         json_array(),
+		                         "user,project,local",
 		                         calloc(count + FIRST_PASSED, sizeof(char *)) };
-	if (!out->settings || !out->added_folders || !out->passed)
+	if (!out->settings || !out->added_folders || !out->server_files || !out->plugins || !out->passed)
 		return fault_no_memory(fault);
 	out->passed[0] = command[0];
 	bool has_options = true;

@@ -6,10 +6,13 @@
 #include <jansson.h>
 
 struct agent_arguments {
-	json_t *settings;      /* of the last --settings, or an empty object */
-	json_t *added_folders; /* of --add-dir */
-	const char *sources;   /* of --setting-sources */
-	char **passed;         /* all but --settings, with room for a new one after the program */
+	json_t *settings;          /* of the last --settings, or an empty object */
+	const char *settings_path; /* if that has named a file */
+	json_t *added_folders;     /* of --add-dir */
+	json_t *server_files;      /* of --mcp-config, which may also be JSON */
+	json_t *plugins;           /* of --plugin-dir */
+	const char *sources;       /* of --setting-sources */
+	char **passed;             /* all but --settings, with room for a new one after the program */
 };
 
 int agent_arguments_read(char *const *command, struct agent_arguments *out, struct fault *fault);

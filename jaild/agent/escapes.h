@@ -1,10 +1,6 @@
 /*
- * Finds the settings under which Claude Code would run a command outside the jail.
- *
- * The prefix wraps shell commands, hooks that are a command line, and stdio MCP servers. But the shell that starts the
- * prefix is outside, and so are git and the shell's start-up files, which Claude Code runs by itself. All of those get
- * the variables of a project's "env". And some settings name a program that Claude Code runs with no prefix. So
- * does a hook with "args", which can also stand in a plugin, or in the front matter of a skill, subagent or command.
+ * Finds the settings under which commands would not reach the prefix, or the prefix not the jail. These fail whoever
+ * has set them. What a project may set once it is trusted is in policy/settings/code.h.
  */
 #pragma once
 

@@ -1,13 +1,13 @@
 #include "jaild/agent/sources.h"
 
 #include "common/fd.h"
-#include "common/listing.h"
 #include "common/path.h"
+#include "jaild/agent/extensions.h"
+#include "jaild/agent/managed.h"
 #include "policy/files/git.h"
-#include "policy/settings.h"
+#include "policy/settings/load.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -60,20 +60,39 @@ static int add_file(struct sources *sources, enum source_kind kind, const char *
 		return fault_set(fault, 0, "removing it", "%s is not a regular file", path);
 	const struct source *same = find_same(sources, &status);
 	/* Claude Code's own sandbox leaves empty files behind. */
-	if (!status.st_size || (same && source_holds_rules(same) == (kind < SOURCE_STATE) && kind != SOURCE_MANAGED))
+	if (!status.st_size || (same && source_holds_rules(same) == (kind < SOURCE_SERVERS) && kind != SOURCE_MANAGED))
 		return 0;
 	return add(sources, kind, path, kind == SOURCE_STATE ? read_state(path) : settings_read(path, fault), fault);
 }
 
 static int add_managed(struct sources *sources, const char *claude_home, struct fault *fault)
 {
+	size_t first = sources->count;
 	int result = add_file(sources, SOURCE_MANAGED, MANAGED_FOLDER, "managed-settings.json", fault);
 	glob_t parts = { 0 };
 	glob(MANAGED_FOLDER "/managed-settings.d/*.json", 0, NULL, &parts);
 	for (size_t i = 0; i < parts.gl_pathc; i++)
 		result = result ?: add_file(sources, SOURCE_MANAGED, "/", parts.gl_pathv[i] + 1, fault);
 	globfree(&parts);
-	return result ?: add_file(sources, SOURCE_MANAGED, claude_home, "remote-settings.json", fault);
+	size_t first_remote = sources->count;
+	result = result ?: add_file(sources, SOURCE_MANAGED, claude_home, "remote-settings.json", fault);
+
+	/* The last file to name a helper counts. */
+	const struct source *asker = NULL;
+	for (size_t i = first; result == 0 && i < sources->count; i++) {
+		asker = json_object_get(sources->items[i].root, "policyHelper") ? &sources->items[i] : asker;
+		if (managed_check_helper(sources->items[i].root, i >= first_remote, fault) < 0)
+			return fault_locate(fault, "%s", sources->items[i].path);
+	}
+	if (result < 0 || !asker)
+		return result;
+	json_t *computed;
+	if (managed_run_helper(asker->root, &computed, fault) < 0)
+		return fault_locate(fault, "%s", asker->path);
+	if (computed) /* it takes the place of them all, but for remote ones, which may have precedence */
+		for (size_t i = first; i < first_remote; i++)
+			json_object_clear(sources->items[i].root);
+	return computed ? add(sources, SOURCE_MANAGED, "the output of policyHelper", computed, fault) : 0;
 }
 
 static bool is_repository(const char *folder)
@@ -118,153 +137,48 @@ static int add_servers(struct sources *sources, struct fault *fault)
 	return result;
 }
 
-struct search {
-	struct sources *sources;
-	const char *claude_home; /* real */
-	json_t *seen;            /* the real paths of folders, since links can form a loop */
-	size_t names, depth;
-	struct fault *fault;
-	int result;
-};
-
-/* Returns its length. Claude Code is lenient about how it starts and ends, so this errs on the long side. */
-static size_t measure_front_matter(const char *text, size_t length)
-{
-	struct bytes start = { (const uint8_t *)text, length };
-	bytes_drop_prefix(&start, "\xef\xbb\xbf");
-	start = bytes_trim(start);
-	if (!bytes_drop_prefix(&start, "---"))
-		return 0;
-	start = bytes_trim(start);
-	const char *end = strstr((const char *)start.at, "\n---\n") ?: strstr((const char *)start.at, "\n---\r\n");
-	return end ? (size_t)(end - text) : length;
-}
-
-static int add_extension(struct sources *sources, const char *real, bool is_plugin, struct fault *fault)
-{
-	AUTO_FREE char *text = NULL;
-	ssize_t length = is_plugin ? 0 : file_read(real, EXTENSION_BYTES_MAX, &text);
-	if (length < 0)
-		return fault_set(fault, (int)-length, NULL, "cannot read %s", real);
-	json_t *value = text ? json_stringn_nocheck(text, measure_front_matter(text, (size_t)length)) : json_null();
-	return json_object_set_new_nocheck(sources->extensions, real, value) < 0 ? fault_no_memory(fault) : 0;
-}
-
-static bool is_within_limits(const struct search *search)
-{
-	return search->names < EXTENSION_SEARCH_MAX && search->depth < EXTENSION_DEPTH_MAX;
-}
-
-/* Claude Code loads nothing from these. */
-static bool is_passed_over(const char *name)
-{
-	return strcmp(name, ".git") == 0 || strcmp(name, "node_modules") == 0;
-}
-
-static void descend(struct search *search, const char *folder, listing_visit *visit)
-{
-	search->depth++;
-	listing_each(folder, visit, search);
-	search->depth--;
-}
-
-/* For each name in and below the folders of extensions. Claude Code follows links there. */
-static bool on_extension(void *owner, const char *path, const char *name, mode_t type)
-{
-	struct search *search = owner;
-	struct real_path real;
-	real_path_find("/", path, NULL, &real);
-	bool is_plugin = strcmp(name, ".claude-plugin") == 0;
-	search->names++;
-	if (!is_within_limits(search)) {
-		search->result = fault_set(search->fault, 0, NULL, "too much to search for skills at %s", path);
-	} else if (is_plugin || (S_ISREG(real.type) && fnmatch("*.md", name, FNM_CASEFOLD) == 0)) {
-		search->result = add_extension(search->sources, real.text, is_plugin, search->fault);
-	} else if (S_ISDIR(real.type) && !is_passed_over(name) && !json_object_get(search->seen, real.text)) {
-		json_object_set_new_nocheck(search->seen, real.text, json_true());
-		descend(search, path, on_extension);
-	}
-	return search->result == 0;
-}
-
-static void search_claude_folder(struct search *search, const char *project)
-{
-	static const char *const names[] = { ".claude/skills", ".claude/agents", ".claude/commands" };
-	char path[PATH_MAX];
-	struct real_path real;
-	real_path_find(project, ".claude", NULL, &real);
-	if (strcmp(real.text, search->claude_home) == 0) /* those are the user's own */
-		return;
-	for (size_t i = 0; search->result == 0 && i < COUNT(names); i++)
-		if (path_join(project, names[i], path))
-			on_extension(search, path, names[i], 0);
-}
-
-/* Claude Code loads a subfolder's skills once it has read a file there. */
-static bool on_project_entry(void *owner, const char *path, const char *name, mode_t type)
-{
-	struct search *search = owner;
-	search->names++;
-	if (!is_within_limits(search))
-		search->sources->is_search_cut_short = true;
-	else if (strcmp(name, ".claude") == 0)
-		search_claude_folder(search, path_parent(path, (char[PATH_MAX]){ "" }));
-	else if (S_ISDIR(type) && !is_passed_over(name))
-		descend(search, path, on_project_entry);
-	return search->result == 0 && is_within_limits(search);
-}
-
 static int add_extensions(struct sources *sources, const struct agent_arguments *arguments, const char *claude_home,
                           struct fault *fault)
 {
-	json_auto_t *seen = json_object();
-	if (!seen || !(sources->extensions = json_object()))
-		return fault_no_memory(fault);
-	struct real_path home, real;
-	real_path_find("/", claude_home, NULL, &home);
-	struct search search = { sources, home.text, seen, .fault = fault };
+	json_auto_t *folders = json_copy(arguments->added_folders);
 	char top[PATH_MAX], folder[PATH_MAX];
+	int result = 0;
 	find_top(sources->work, top);
 	for (path_join(sources->work, "", folder); folder[1] && path_is_within(folder, top);
 	     path_parent(folder, folder))
-		search_claude_folder(&search, folder);
+		result |= json_array_append_new(folders, json_string_nocheck(folder));
 	if (find_main_tree(top, folder))
-		search_claude_folder(&search, folder);
-	size_t index;
-	json_t *added;
-	json_array_foreach(arguments->added_folders, index, added) {
-		real_path_find(sources->work, json_string_value(added), NULL, &real);
-		search_claude_folder(&search, real.text);
-	}
-	if (search.result == 0)
-		descend(&search, sources->work, on_project_entry);
-	return search.result;
+		result |= json_array_append_new(folders, json_string_nocheck(folder));
+	if (result < 0)
+		return fault_no_memory(fault);
+	return (sources->extensions = extensions_find(sources->work, folders, claude_home, fault)) ? 0 : -EINVAL;
 }
 
-/* Returns how many lay at or below the path. */
-static size_t trust_extensions(struct sources *sources, const char *path)
+/* Returns whether the path is that of a file which has been found. */
+static bool trust_if_found(struct sources *sources, const char *path)
 {
-	struct real_path real;
-	real_path_find(sources->work, path, NULL, &real);
-	size_t before = json_object_size(sources->extensions);
-	const char *key;
-	json_t *value;
-	void *next;
-	json_object_foreach_safe(sources->extensions, next, key, value) if (path[0] && path_is_within(key, real.text))
-	        json_object_del(sources->extensions, key);
-	return before - json_object_size(sources->extensions);
+	struct stat status;
+	struct source *same = stat(path, &status) == 0 ? find_same(sources, &status) : NULL;
+	if (same)
+		same->is_trusted = true;
+	return same;
 }
 
 static int add_named(struct sources *sources, const char *path, struct fault *fault)
 {
-	if (trust_extensions(sources, path))
+	struct real_path real;
+	real_path_find(sources->work, path, NULL, &real);
+	if ((path[0] && extensions_trust(sources->extensions, real.text)) || trust_if_found(sources, path))
 		return 0;
-	struct stat status;
-	struct source *same = stat(path, &status) == 0 ? find_same(sources, &status) : NULL;
-	if (!same)
-		return add(sources, SOURCE_NAMED, path, settings_read(path, fault), fault);
-	same->is_trusted = true;
-	return 0;
+	return add(sources, SOURCE_NAMED, path, settings_read(path, fault), fault);
+}
+
+static int add_argument(struct sources *sources, const struct agent_arguments *arguments, struct fault *fault)
+{
+	if (arguments->settings_path)
+		trust_if_found(sources, arguments->settings_path);
+	return add(sources, SOURCE_ARGUMENT, arguments->settings_path ?: "claude's arguments", arguments->settings,
+	           fault);
 }
 
 /* Where Claude Code keeps the user's settings, and where its state. */
@@ -294,7 +208,7 @@ int sources_find(struct sources *sources, const struct agent_arguments *argument
 		result = result ?: add_file(sources, SOURCE_PROJECT, sources->work, ".claude/settings.json", fault);
 	if (agent_arguments_want(arguments, "local"))
 		result = result ?: add_local(sources, fault);
-	result = result ?: add(sources, SOURCE_ARGUMENT, "claude's arguments", arguments->settings, fault);
+	result = result ?: add_argument(sources, arguments, fault);
 	result = result ?: add_managed(sources, claude_home, fault);
 	result = result ?: add_file(sources, SOURCE_STATE, state_folder, ".claude.json", fault);
 	result = result ?: add_file(sources, SOURCE_STATE, MANAGED_FOLDER, "managed-mcp.json", fault);
@@ -304,14 +218,4 @@ int sources_find(struct sources *sources, const struct agent_arguments *argument
 	for (size_t i = 0; i < named_count; i++)
 		result = result ?: add_named(sources, named[i], fault);
 	return result;
-}
-
-bool sources_sandbox_switch(const struct sources *sources, const char *key, bool fallback)
-{
-	for (const struct source *source = sources->items; source < sources->items + sources->count; source++) {
-		json_t *value = json_object_get(json_object_get(source->root, "sandbox"), key);
-		if (json_is_boolean(value) && source_holds_rules(source) && source->kind != SOURCE_NAMED)
-			fallback = json_is_true(value);
-	}
-	return fallback;
 }

@@ -28,26 +28,15 @@ static void list_add(struct rule_list *list, const char *rule)
 		list_flush(list);
 }
 
-static bool is_from(const struct source *source, const struct rule *rule, bool allows)
-{
-	return ruleset_has(allows ? &source->allow : &source->deny, rule);
-}
-
-/* With no source: the rules that none of them has. */
-static void print_network(const struct sources *sources, const struct source *source, const struct policy *policy,
-                          bool allows)
+static void print_network(const struct policy *policy, bool allows, const struct settings_file *file)
 {
 	const struct ruleset *set = allows ? &policy->allow : &policy->deny;
-	struct rule_list list = { allows ? "allow" : "deny", source ? source->path : "jaild's options and variables" };
+	struct rule_list list = { allows ? "allow" : "deny", file ? file->path : "jaild's options and variables" };
 	struct rule_list quiet = { "deny-quietly", list.source };
-	for (const struct ruleset_entry *entry = set->entries; entry && entry < set->entries + set->count; entry++) {
-		bool is_wanted = !source || is_from(source, &entry->rule, allows);
-		for (size_t i = 0; !source && i < sources->count; i++)
-			is_wanted = is_wanted && !is_from(&sources->items[i], &entry->rule, allows);
-		if (is_wanted)
+	for (const struct ruleset_entry *entry = set->entries; entry && entry < set->entries + set->count; entry++)
+		if (entry->rule.file == file)
 			list_add(!allows && ruleset_has(&policy->quiet, &entry->rule) ? &quiet : &list,
 			         entry->rule.text);
-	}
 	list_flush(&list);
 	list_flush(&quiet);
 }
@@ -65,22 +54,24 @@ static void print_files(const struct file_rules *rules, enum file_origin origin,
 	}
 }
 
-void agent_summary_print(const struct sources *sources, const struct options *options)
+void agent_summary_print(const struct options *options)
 {
 	const struct policy *policy = &options->settings.policy;
 	const struct file_rules *files = &options->files.rules;
 	say("claude's shell commands run in the jail %s; to follow them: jaild watch %s", options->name, options->name);
 	if (!policy->allow.count)
 		say("  no destination is allowed yet");
-	for (size_t i = 0; i <= sources->count; i++) {
-		print_network(sources, i < sources->count ? &sources->items[i] : NULL, policy, true);
-		print_network(sources, i < sources->count ? &sources->items[i] : NULL, policy, false);
+	for (const struct settings_file *file = options->settings.files; file; file = file->next) {
+		print_network(policy, true, file);
+		print_network(policy, false, file);
 	}
+	print_network(policy, true, NULL);
+	print_network(policy, false, NULL);
 	if (options->settings.checks_tls_names)
 		say("  check-tls-name");
-	const struct settings_file *file;
-	SLIST_FOREACH(file, &options->settings.files, link)
+	for (const struct settings_file *file = options->settings.files; file; file = file->next)
 		print_files(files, FROM_SETTINGS, file, file->path);
+	print_files(files, FROM_SETTINGS, NULL, "claude's arguments");
 	print_files(files, FROM_FLAG, NULL, "jaild's options");
 	print_files(files, FROM_DEFAULT, NULL, "jaild's defaults");
 	for (size_t i = 0; i < options->settings.publications.count; i++)

@@ -52,7 +52,7 @@ static int await_agent(pid_t agent, const struct detached *jail, struct witness 
 	}
 }
 
-static int run_agent(char **command, const struct detached *jail)
+static int run_agent(char **command, const struct detached *jail, int settings)
 {
 	struct saved_state saved;
 	struct fault fault;
@@ -67,16 +67,16 @@ static int run_agent(char **command, const struct detached *jail)
 	}
 	struct witness witness;
 	witness_start(&witness);
-	fd_close_others((int[]){ jail->channel.fd, STDERR_FILENO }, 2);
+	fd_close_others((int[]){ jail->channel.fd, STDERR_FILENO, settings }, 3);
 	int status = await_agent(agent, jail, &witness);
 	witness_stop(&witness);
 	return status;
 }
 
-int agent_supervise(char **command, struct detached *jail)
+int agent_supervise(char **command, struct detached *jail, int settings)
 {
 	struct fault fault;
-	int wait_status = run_agent(command, jail);
+	int wait_status = run_agent(command, jail, settings);
 	/* The denial's line went to a command's output, which an agent that is ended may never show. */
 	if (was_ended_by_denial(jail))
 		say("a command was denied, so --on-deny kill has ended %s; --log FILE records what is denied",

@@ -6,5 +6,8 @@
 
 #include "jaild/detached.h"
 
-/* Ends the jail after the agent. Returns the exit status, unless it dies of the agent's signal. */
-int agent_supervise(char **command, struct detached *jail);
+/*
+ * Ends the jail after the agent. Returns the exit status, unless it dies of the agent's signal. `settings` is a
+ * descriptor to keep open for the agent, or -1.
+ */
+int agent_supervise(char **command, struct detached *jail, int settings);

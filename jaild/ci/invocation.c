@@ -6,7 +6,7 @@
 #include "common/signals.h"
 #include "jaild/ci/annotations.h"
 #include "jaild/ci/exports.h"
-#include "policy/settings.h"
+#include "policy/settings/load.h"
 
 #include <errno.h>
 #include <stdio.h>

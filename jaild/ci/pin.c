@@ -1,7 +1,7 @@
 #include "jaild/ci/pin.h"
 
 #include "common/path.h"
-#include "policy/settings.h"
+#include "policy/settings/load.h"
 
 #include <ctype.h>
 #include <errno.h>

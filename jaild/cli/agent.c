@@ -4,10 +4,14 @@
  * The agent runs outside, with its sandbox off and jaild as its shell prefix (agent/prefix.h). The prefix runs each
  * command in one named jail, whose rules come from the agent's settings.
  */
+#include "common/fd.h"
+#include "jaild/agent/answers.h"
 #include "jaild/agent/escapes.h"
 #include "jaild/agent/overrides.h"
 #include "jaild/agent/own_commands.h"
 #include "jaild/agent/prefix.h"
+#include "jaild/agent/question.h"
+#include "jaild/agent/release.h"
 #include "jaild/agent/rules.h"
 #include "jaild/agent/summary.h"
 #include "jaild/agent/supervise.h"
@@ -31,6 +35,7 @@ struct agent {
 	struct sources sources;
 	char name[JAIL_NAME_MAX + 1];
 	char *overrides, *own_commands;
+	int overrides_file; /* -1 unless the user's settings came from a file */
 	struct detached jail;
 };
 
@@ -59,32 +64,63 @@ static int claim_name(struct agent *agent, struct options *options, struct fault
 	return result;
 }
 
-static int make_texts(struct agent *agent, const char *prefix, struct fault *fault)
+static int make_texts(struct agent *agent, const struct options *options, const char *prefix, struct fault *fault)
 {
 	json_auto_t *own_commands = own_commands_find(&agent->sources);
 	if (!(agent->own_commands = json_dumps(own_commands, JSON_COMPACT)))
 		return fault_no_memory(fault);
-	return (agent->overrides = overrides_make(&agent->sources, &agent->arguments, prefix, fault)) ? 0 : -EINVAL;
+	if (!(agent->overrides = overrides_make(&options->settings, &agent->arguments, prefix, fault)))
+		return -EINVAL;
+	if (!agent->arguments.settings_path)
+		return 0;
+	/* What the file holds may be secret, and a command line shows in ps. */
+	AUTO_FREE char *text = agent->overrides;
+	if ((agent->overrides_file = fd_of_bytes(text, strlen(text))) < 0)
+		return fault_set(fault, -agent->overrides_file, NULL, "cannot add to claude's --settings");
+	return asprintf(&agent->overrides, "/proc/%d/fd/%d", getpid(), agent->overrides_file) < 0
+	               ? fault_no_memory(fault)
+	               : 0;
+}
+
+/* Earlier answers stay, also to what is not asked today, so that going back to a branch needs no question. */
+static int ask_about_news(const struct agent *agent, const struct options *options, json_t *answers,
+                          struct fault *fault)
+{
+	json_auto_t *requests = agent_rules_find_requests(&agent->sources, options, fault);
+	if (!requests)
+		return -EINVAL;
+	question_drop_answered(requests, answers);
+	if (!json_object_size(requests))
+		return 0;
+	question_show(stderr, requests, NULL);
+	int answer = question_ask();
+	return answer < 0 ? 0 : question_answer(requests, answer, answers, fault) ?: answers_save(agent->sources.work, answers, fault);
 }
 
 static int start_jail(struct agent *agent, struct options *options, const char *prefix, struct fault *fault)
 {
-	options->files.confines = options->no_proxy_env = true;
-	int result = agent_arguments_read(options->operands, &agent->arguments, fault);
-	result = result
-	                 ?: sources_find(&agent->sources, &agent->arguments, options->agent_configs,
-	                                 options->agent_config_count, fault);
-	result = result ?: escapes_refuse(&agent->sources, fault) ?: make_texts(agent, prefix, fault);
-	result = result ?: agent_rules_load(&agent->sources, &agent->arguments, options, fault);
-	int listener = result ?: claim_name(agent, options, fault);
-	result = listener < 0 ? listener : options_settle(options, fault);
+	options->files.confines = true;
+	if (agent_arguments_read(options->operands, &agent->arguments, fault) < 0 ||
+	    sources_find(&agent->sources, &agent->arguments, options->agent_configs, options->agent_config_count,
+	                 fault) < 0 ||
+	    escapes_refuse(&agent->sources, fault) < 0)
+		return -EINVAL;
+	json_auto_t *answers = answers_load(agent->sources.work, fault);
+	if (!answers || (question_can_ask() && ask_about_news(agent, options, answers, fault) < 0))
+		return -EINVAL;
+	int listener = claim_name(agent, options, fault);
+	int result =
+	        listener < 0 ? listener : agent_rules_load(&agent->sources, &agent->arguments, options, answers, fault);
+	result = result ?: make_texts(agent, options, prefix, fault);
+	if (result == 0)
+		release_warn_if_newer(agent->sources.work, options->operands[0], &options->settings.warnings);
 	say_warnings(&options->settings.warnings);
 	return result ?: detached_start(&agent->jail, options, &listener, agent->own_commands, fault);
 }
 
 int agent_main(struct options *options)
 {
-	static struct agent agent;
+	static struct agent agent = { .overrides_file = -1 };
 	if (!options->operand_count)
 		return say_usage("no agent to run", "jaild agent -- claude");
 	struct fault fault;
@@ -92,8 +128,9 @@ int agent_main(struct options *options)
 	if (start_jail(&agent, options, prefix_path(getpid(), prefix), &fault) < 0)
 		return say_fault(&fault);
 	if (!options->quiet)
-		agent_summary_print(&agent.sources, options);
+		agent_summary_print(options);
 	if (setenv(PREFIX_VARIABLE, prefix, 1) < 0 && fault_no_memory(&fault) < 0)
 		return say_fault(&fault);
-	return agent_supervise(agent_arguments_with(&agent.arguments, agent.overrides), &agent.jail);
+	return agent_supervise(agent_arguments_with(&agent.arguments, agent.overrides), &agent.jail,
+	                       agent.overrides_file);
 }

@@ -11,6 +11,8 @@ const struct command_entry commands[] = {
 	  "runs Claude Code, with all its shell commands in one jail", "jaild-agent",
 	  "--confine-files and --no-proxy-env are always on.\n" VARIABLES
 	  "So do the rules in Claude Code's own settings.\n" },
+	{ "trust", COMMAND_TRUST, trust_main, " [--yes] [--forget]",
+	  "shows what this project's settings ask for, and keeps your answer", "jaild-agent" },
 	{ "probe", COMMAND_PROBE, probe_main, " [--wait SECONDS] HOST:PORT|unix:PATH",
 	  "connects once; prints up, down or denied; exits 0, 1 or 123", "jaild" },
 	{ "check", COMMAND_CHECK, check_main, " [OPTION...] [DESTINATION...]",

@@ -28,3 +28,4 @@ int forget_main(struct options *options);
 int publish_main(struct options *options);
 int watch_main(struct options *options);
 int agent_main(struct options *options);
+int trust_main(struct options *options);

@@ -43,7 +43,7 @@ static int run_trial(struct options *options)
 /* The command of the trial with file rules, under which the root folder is read-only. */
 static int try_to_write(const struct file_copies *copies)
 {
-	return access("/", W_OK) < 0 && mkdir(PRIVATE_TMPDIR "/trial", S_IRWXU) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+	return access("/", W_OK) < 0 && access(getenv("TMPDIR") ?: "", W_OK) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int run_trial_with_files(struct options *options)
@@ -53,7 +53,8 @@ static int run_trial_with_files(struct options *options)
 	options->in_place_of_command = try_to_write;
 	options->files.confines = true;
 	if (chdir("/") < 0 || file_options_add(&options->files, DENY_WRITE, "/", &fault) < 0 ||
-	    file_options_apply(&options->files, &options->settings, &options->user, true, &fault) < 0 ||
+	    file_options_read(&options->files, &options->settings, &options->user, &fault) < 0 ||
+	    file_options_survey(&options->files, &options->settings, &options->user, SURVEY_FOR_JAIL, &fault) < 0 ||
 	    launcher_run(options, NULL, &ending, &fault) < 0)
 		return say_fault(&fault);
 	return ending.status != 0;

@@ -1,10 +1,13 @@
 #include "jaild/cli/file_options.h"
 
-#include "policy/files/from_settings.h"
 #include "policy/files/real_path.h"
 #include "policy/files/survey.h"
+#include "policy/settings/load.h"
+#include "policy/settings/path_rules.h"
 
 #include <errno.h>
+#include <pwd.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,6 +30,21 @@ static bool keep_real_path(const char *folder, const char *path, char **out)
 	return real.obstacle || (*out = strdup(real.text));
 }
 
+/* From the file alone, since a name service may stall. Returns false if memory ran out. */
+static bool keep_account_home(struct file_options *files, uid_t uid)
+{
+	FILE *accounts = fopen("/etc/passwd", "re");
+	if (!accounts)
+		return true;
+	const struct passwd *entry;
+	while ((entry = fgetpwent(accounts)) && entry->pw_uid != uid)
+		continue;
+	fclose(accounts);
+	if (!entry || entry->pw_dir[0] != '/' || (files->home && strcmp(entry->pw_dir, files->home) == 0))
+		return true;
+	return keep_real_path("/", entry->pw_dir, &files->account_home);
+}
+
 static int find_places(struct file_options *files, const struct user *user, struct fault *fault)
 {
 	if (!(files->work = getcwd(NULL, 0)))
@@ -37,23 +55,44 @@ static int find_places(struct file_options *files, const struct user *user, stru
 		is_kept &= keep_real_path(files->work, claude, &files->claude_home);
 	else if (files->home)
 		is_kept &= keep_real_path(files->home, ".claude", &files->claude_home);
-	return is_kept ? 0 : fault_no_memory(fault);
+	return is_kept && keep_account_home(files, user_uid(user)) ? 0 : fault_no_memory(fault);
 }
 
-int file_options_apply(struct file_options *files, struct settings *settings, const struct user *user, bool quiet,
-                       struct fault *fault)
+int file_options_read(struct file_options *files, struct settings *settings, const struct user *user,
+                      struct fault *fault)
 {
 	if (find_places(files, user, fault) < 0)
 		return -EINVAL;
 	struct file_rules *rules = &files->rules;
-	file_rules_init(rules, &(struct file_places){ files->work, files->home, files->claude_home },
+	file_rules_init(rules,
+	                &(struct file_places){ files->work, files->home, files->claude_home, files->account_home },
 	                &settings->warnings);
 	for (const struct file_flag *flag = files->flags; flag < files->flags + files->flag_count; flag++)
 		if (file_rules_add(rules, (struct file_spelling){ flag->list, FROM_FLAG, files->work }, flag->path,
 		                   fault) < 0)
 			return fault_locate(fault, "--%s", file_list_flags[flag->list]);
+	return settings_read_files(settings, rules, fault);
+}
+
+int file_options_survey(struct file_options *files, struct settings *settings, const struct user *user, unsigned flags,
+                        struct fault *fault)
+{
+	struct temporary_owner command = { user_uid(user), user->is_set ? user->gid : getegid(),
+		                           flags & SURVEY_FOR_JAIL };
+	struct survey_facts facts = { &settings->policy.allow, settings->files, command, flags & SURVEY_QUIETLY };
 	files->plan.learning = settings->policy.learning;
-	struct survey_facts facts = { &settings->policy.allow, &settings->files, user_uid(user) == 0, quiet };
-	return from_settings_read(rules, &settings->files, fault)
-	               ?: survey_make_plan(rules, &facts, &files->plan, fault);
+	if (survey_make_plan(&files->rules, &facts, &files->plan, fault) < 0)
+		return -EINVAL;
+	path_rules_note_hidden(settings, &files->rules, &files->plan);
+	return 0;
+}
+
+void file_options_forget(struct file_options *files)
+{
+	file_plan_free(&files->plan);
+	file_rules_free(&files->rules);
+	free(files->work);
+	free(files->home);
+	free(files->claude_home);
+	free(files->account_home);
 }

@@ -5,6 +5,7 @@
 #include "jaild/cli/variables.h"
 #include "jaild/control/address.h"
 #include "policy/lookalike.h"
+#include "policy/settings/load.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -173,6 +174,7 @@ static const struct option_rule rules[] = {
 	{ "deny-quietly", 0, POLICY_COMMANDS, "telemetry.example.com", take_deny_quietly, .repeats = true },
 	{ "config", 'c', POLICY_COMMANDS, ".claude/settings.json", take_config, .repeats = true, .names_file = true },
 	{ "confine-files", 0, POLICY_COMMANDS, SWITCH(files.confines) },
+	{ "no-confine-files", 0, POLICY_COMMANDS & ~COMMAND_AGENT, SWITCH(files.never_confines) },
 	{ "allow-write", 0, POLICY_COMMANDS, "~/.npm", take_allow_write, .repeats = true, .names_file = true },
 	{ "deny-write", 0, POLICY_COMMANDS, "./Makefile", take_deny_write, .repeats = true, .names_file = true },
 	{ "deny-read", 0, POLICY_COMMANDS, "~/.ssh", take_deny_read, .repeats = true, .names_file = true },
@@ -195,6 +197,8 @@ static const struct option_rule rules[] = {
 	{ "report-to", 0, JAIL_COMMANDS, "caller", take_report_to },
 	{ "if-jailed", 0, COMMAND_RUN, "run", take_if_jailed },
 	{ "json", 0, COMMAND_SHOWS, SWITCH(json) },
+	{ "yes", 0, COMMAND_TRUST, SWITCH(says_yes) },
+	{ "forget", 0, COMMAND_TRUST, SWITCH(forgets) },
 	{ "keep-fd", 0, COMMAND_RUN | COMMAND_EXEC, "3", take_keep_fd, .repeats = true },
 	{ "help", 'h', ~0U, SWITCH(help) },
 };
@@ -375,6 +379,21 @@ static int parse_after_name(struct options *options, const char *command_name, s
 	return parse_flags(options, command_name, options->operand_count, options->operands, fault);
 }
 
+static int settle_files(struct options *options, struct fault *fault)
+{
+	struct file_options *files = &options->files;
+	if (files->confines && files->never_confines)
+		return fault_set(fault, 0, "leaving one of them out",
+		                 "--no-confine-files contradicts an option that confines files");
+	files->confines |= options->settings.confines_files && !files->never_confines;
+	if (!files->confines)
+		return 0;
+	unsigned flags =
+	        (options->quiet ? SURVEY_QUIETLY : 0) | (options->command == COMMAND_CHECK ? 0 : SURVEY_FOR_JAIL);
+	return file_options_read(files, &options->settings, &options->user, fault)
+	               ?: file_options_survey(files, &options->settings, &options->user, flags, fault);
+}
+
 int options_parse(struct options *options, enum command command, int argc, char **argv, struct fault *fault)
 {
 	options->command = command;
@@ -389,7 +408,7 @@ int options_parse(struct options *options, enum command command, int argc, char 
 	if (command == COMMAND_RUN && !options->if_jailed && if_jailed && if_jailed[0] &&
 	    take_if_jailed(options, if_jailed, fault) < 0)
 		return fault_locate(fault, "JAILD_IF_JAILED");
-	result = options_settle(options, fault);
+	result = options_settle(options, fault) ?: settle_files(options, fault);
 	settings_forget_files(&options->settings);
 	return result;
 }
@@ -419,7 +438,5 @@ int options_settle(struct options *options, struct fault *fault)
 		result = fault_set(fault, 0, NULL, "the rules for UDP name more than %d ports", UDP_PORTS_MAX);
 	if (result == 0 && options->command != COMMAND_CHECK)
 		result = variables_read_publications(settings, fault);
-	if (result == 0 && options->files.confines)
-		result = file_options_apply(&options->files, settings, &options->user, options->quiet, fault);
 	return result;
 }

@@ -16,6 +16,7 @@ enum command {
 	COMMAND_AGENT = 1 << 5,
 	COMMAND_SHOWS = 1 << 6, /* any that has only --json */
 	COMMAND_PLAIN = 1 << 7, /* any that has no options */
+	COMMAND_TRUST = 1 << 8,
 };
 
 enum on_deny {
@@ -57,6 +58,7 @@ struct options {
 	int keep_fds[KEEP_FDS_MAX];
 	size_t keep_fd_count;
 	double wait_seconds;
+	bool says_yes, forgets;
 };
 
 /* argv[0] is the command's name. The options start zeroed. */
@@ -65,7 +67,10 @@ int options_parse(struct options *options, enum command command, int argc, char 
 /* Whether the command takes the option of that long name. */
 bool options_has(enum command command, const char *name);
 
-/* Merges the variables, and makes the rules final. options_parse() does so for every command but `agent`. */
+/*
+ * Merges the variables, and makes the network's rules final. For every command but `agent`, options_parse() does so,
+ * and then makes the plan for files.
+ */
 int options_settle(struct options *options, struct fault *fault);
 
 /* Whether a denial turns the status into 123. */

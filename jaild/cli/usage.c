@@ -22,6 +22,7 @@ static const struct {
 	{ "-p, --publish PORT", "reach a server inside from the host: 3000,\n"
 	                        "[ADDR:]HOST_PORT[:JAIL_PORT] or [ADDR:]FIRST-LAST" },
 	{ "--confine-files", "only the working folder and TMPDIR are writable" },
+	{ "--no-confine-files", "confine no files, even if a settings file has rules" },
 	{ "--allow-write PATH", "also this path or pattern; like the next three, it\n"
 	                        "implies --confine-files" },
 	{ "--deny-write PATH", "beats any --allow-write" },
@@ -47,6 +48,8 @@ static const struct {
 	{ "--if-jailed MODE", "inside a jail: fail (default), or run the command\n"
 	                      "under that jail's rules" },
 	{ "--wait SECONDS", "try again for so long while it is down" },
+	{ "--yes", "trust all that is listed, without a question" },
+	{ "--forget", "drop the answers for this folder" },
 	{ "--json", "print JSON" },
 	{ "-h, --help", "print this" },
 };

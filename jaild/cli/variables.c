@@ -1,5 +1,7 @@
 #include "jaild/cli/variables.h"
 
+#include "policy/settings/load.h"
+
 #include <stdio.h>
 
 static int read_rules(struct settings *settings,

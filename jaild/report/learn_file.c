@@ -3,6 +3,8 @@
 #include "common/fd.h"
 #include "jaild/report/learn_paths.h"
 #include "policy/document.h"
+#include "policy/settings/keys.h"
+#include "policy/settings/load.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -83,7 +85,7 @@ static const char *key_to_be_lost(json_t *root, const struct file_rules *file_ru
 		if (strcmp(key, "network") != 0 && !learn_paths_can_replace(file_rules, key, value))
 			return key;
 	json_object_foreach(network, key, value)
-		if (!settings_key_holds_rules(key))
+		if (!keys_is_learnable(key))
 			return key;
 	return NULL;
 }

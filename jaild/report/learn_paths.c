@@ -59,11 +59,19 @@ static int put_path(json_t *list, const struct file_places *places, const char *
 
 static json_t *credentials_of(const struct file_rules *given)
 {
-	json_t *variables = json_array();
+	json_t *variables = given->hidden_variable_count ? json_array() : NULL;
 	for (size_t i = 0; i < given->hidden_variable_count; i++)
 		json_array_append_new(variables,
 		                      json_pack("{s:s, s:s}", "name", given->hidden_variables[i], "mode", "deny"));
-	return json_pack("{s:o}", "envVars", variables);
+	return json_pack("{s:o*, s:s*}", "envVars", variables, "preset", given->shows_keys ? "none" : NULL);
+}
+
+/* In this shape the list names every writable folder, so jaild's own defaults go in too. */
+static bool is_to_be_written(const struct file_rule *rule)
+{
+	if (file_list_allows(rule->list) && rule->layer != LAYER_GIVEN) /* in a file it would undo every layer */
+		return false;
+	return rule->origin < FROM_DEFAULT || (rule->origin == FROM_DEFAULT && rule->list == ALLOW_WRITE);
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -82,10 +90,9 @@ bool learn_paths_put(struct learn_paths *learn, json_t *root)
 		result |= json_object_set_new(section, file_list_keys[list], lists[list] = json_array());
 	if (result < 0)
 		return false;
-	/* In this shape the list names every writable folder, so jaild's own defaults go in too. */
 	const struct file_rule *rule;
 	STAILQ_FOREACH(rule, &given->all, link)
-		if (rule->origin < FROM_DEFAULT || (rule->origin == FROM_DEFAULT && rule->list == ALLOW_WRITE))
+		if (is_to_be_written(rule))
 			result |= put_path(lists[rule->list], &given->places, rule->text, rule->glob);
 	if (learn->count)
 		qsort(learn->paths, learn->count, sizeof(learn->paths[0]), compare_paths);
@@ -95,7 +102,7 @@ bool learn_paths_put(struct learn_paths *learn, json_t *root)
 			result |= put_path(lists[ALLOW_WRITE], &given->places, last = learn->paths[i], false);
 	if (given->may_write_git_config)
 		result |= json_object_set_new(section, "allowGitConfig", json_true());
-	if (given->hidden_variable_count)
+	if (given->hidden_variable_count || given->shows_keys)
 		result |= json_object_set_new(root, "credentials", credentials_of(given));
 	return result == 0;
 }

@@ -26,7 +26,7 @@ static bool is_repository(const char *folder)
 	return has_entry(folder, "HEAD") && has_entry(folder, "objects") && has_entry(folder, "refs");
 }
 
-bool git_is_bare(const char *folder)
+static bool is_bare(const char *folder)
 {
 	return is_repository(folder) && !has_entry(folder, ".git");
 }
@@ -117,6 +117,13 @@ static void visit_shared_files(const struct git_visitor *visitor, const char *fo
 {
 	visit_file(visitor, folder, repository, "hooks");
 	visit_file(visitor, folder, repository, "config");
+	/* Two old ways to name a remote, the pointer to another repository, and glab's aliases. `git init` makes one.
+	 */
+	static const char *const once_made[] = { "remotes", "branches", "objects/info/alternates", "glab-cli" };
+	struct real_path real;
+	real_path_find(folder, repository, NULL, &real);
+	for (size_t i = 0; i < COUNT(once_made) && S_ISDIR(real.type); i++)
+		visit_file(visitor, folder, repository, once_made[i]);
 	visit_own_files(visitor, folder, repository);
 }
 
@@ -176,7 +183,7 @@ void git_each_risky_file(const char *folder, const struct git_visitor *visitor)
 	 */
 	if (has_entry(folder, "HEAD"))
 		visit_repository(descent, folder, ".");
-	if (!git_is_bare(folder))
+	if (!is_bare(folder))
 		visitor->visit(visitor->owner, folder, "HEAD", false);
 	char named[PATH_MAX], common[PATH_MAX];
 	if (!read_pointer(folder, ".git", "gitdir:", named)) {

@@ -5,9 +5,6 @@
 
 #include <stdbool.h>
 
-/* Whether the real folder is a repository and no working tree, as .git or a bare one is. */
-bool git_is_bare(const char *folder);
-
 /* Tells of each such file, for the working tree or repository at the real `folder`. Many of them do not exist. */
 struct git_visitor {
 	void (*visit)(void *owner, const char *folder, const char *path, bool is_config);

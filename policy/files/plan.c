@@ -9,6 +9,18 @@ enum {
 	PATH_DEPTH_MAX = PATH_MAX / 2, /* the root, and a slash and a letter for each name */
 };
 
+static const unsigned ALL_THAT_CAN_BE_SHOWN = ~LAYER_BIT(LAYER_STATE);
+
+static void note_layers(struct file_node *node)
+{
+	const struct file_rule *hiding = node->rules[DENY_READ], *showing = node->rules[ALLOW_READ];
+	node->hides = hiding ? LAYER_BIT(hiding->layer) : 0;
+	node->shows = !showing ? 0 : showing->layer == LAYER_GIVEN ? ALL_THAT_CAN_BE_SHOWN : LAYER_BIT(showing->layer);
+	/* Whoever asks on the command line to write to a store of keys means to use it. */
+	if (node->marks & MARK_LIFTED && node->rules[ALLOW_WRITE] && node->rules[ALLOW_WRITE]->origin == FROM_FLAG)
+		node->shows |= LAYER_BIT(LAYER_KEYS);
+}
+
 void file_plan_add(struct file_plan *plan, const struct file_node *node)
 {
 	if (plan->added == FILE_NODES_MAX)
@@ -26,7 +38,8 @@ void file_plan_add(struct file_plan *plan, const struct file_node *node)
 		return;
 	}
 	plan->nodes[plan->added] = *node;
-	plan->nodes[plan->added++].path = path;
+	plan->nodes[plan->added].path = path;
+	note_layers(&plan->nodes[plan->added++]);
 }
 
 void file_plan_add_pattern(struct file_plan *plan, const char *folder, const struct file_rule *rule)
@@ -49,6 +62,8 @@ static int compare_nodes(const void *a, const void *b)
 static void merge(struct file_node *kept, struct file_node *twin)
 {
 	kept->marks |= twin->marks;
+	kept->hides |= twin->hides;
+	kept->shows |= twin->shows;
 	for (size_t list = 0; list < FILE_LISTS; list++)
 		if (!kept->rules[list] || (twin->rules[list] && twin->rules[list]->origin < kept->rules[list]->origin))
 			kept->rules[list] = twin->rules[list];
@@ -135,25 +150,40 @@ const struct file_node *file_plan_next_below(const struct file_plan *plan, const
 
 /* The last node of each kind that still counts. */
 struct way {
-	const struct file_node *writable, *denied, *hidden, *protected, *system;
-	const struct file_rule *read_rule;
+	const struct file_node *writable, *denied, *protected, *system, *hidden[LAYERS];
+	const struct file_rule *read_rule; /* that last showed something */
 };
+
+/* Nodes lie in the order of their paths, so the last is the most specific. */
+static const struct file_node *nearest_hiding(const struct way *way)
+{
+	const struct file_node *nearest = NULL;
+	for (size_t layer = 0; layer < LAYERS; layer++)
+		if (way->hidden[layer] && (!nearest || way->hidden[layer] > nearest))
+			nearest = way->hidden[layer];
+	return nearest;
+}
+
+static void set_hidden(struct way *way, unsigned layers, const struct file_node *node)
+{
+	for (size_t layer = 0; layer < LAYERS; layer++)
+		if (layers & LAYER_BIT(layer))
+			way->hidden[layer] = node;
+}
 
 /* At one node, the order of these steps settles the ties. */
 static void pass_node(struct way *way, const struct file_node *node)
 {
 	if (node->rules[ALLOW_WRITE]) {
 		way->writable = node;
-		way->read_rule = way->hidden ? node->rules[ALLOW_WRITE] : way->read_rule;
-		way->hidden = NULL;
+		way->read_rule = nearest_hiding(way) ? node->rules[ALLOW_WRITE] : way->read_rule;
+		set_hidden(way, ALL_THAT_CAN_BE_SHOWN & ~(node->marks & MARK_SYSTEM ? 0 : LAYER_BIT(LAYER_FIRM)), NULL);
 	}
-	if (node->rules[DENY_READ]) {
-		way->hidden = node;
-		way->read_rule = node->rules[DENY_READ];
-	}
-	if (node->rules[ALLOW_READ]) {
-		way->hidden = NULL;
-		way->read_rule = node->rules[ALLOW_READ];
+	if (node->hides)
+		set_hidden(way, node->hides, node);
+	if (node->shows) {
+		set_hidden(way, node->shows, NULL);
+		way->read_rule = node->rules[ALLOW_READ] ?: node->rules[ALLOW_WRITE];
 	}
 	if (node->marks & MARK_SYSTEM) {
 		way->system = node;
@@ -193,9 +223,10 @@ static const struct file_rule *denying_pattern(const struct file_plan *plan, con
 struct file_verdict file_plan_judge(const struct file_plan *plan, const char *path)
 {
 	struct way way = way_to(plan, path);
-	const struct file_rule *read = way.read_rule;
-	if (way.hidden)
-		return (struct file_verdict){ ACCESS_HIDDEN, REASON_HIDDEN, read, read, way.hidden };
+	const struct file_node *hidden = nearest_hiding(&way);
+	const struct file_rule *read = hidden ? hidden->rules[DENY_READ] : way.read_rule;
+	if (hidden)
+		return (struct file_verdict){ ACCESS_HIDDEN, REASON_HIDDEN, read, read, hidden };
 	const struct file_rule *denial = way.denied ? way.denied->rules[DENY_WRITE] : denying_pattern(plan, &way, path);
 	if (denial)
 		return (struct file_verdict){ ACCESS_READ_ONLY, REASON_RULE, denial, read, way.denied };
@@ -207,6 +238,12 @@ struct file_verdict file_plan_judge(const struct file_plan *plan, const char *pa
 	if (plan->learning)
 		return (struct file_verdict){ ACCESS_WRITABLE, REASON_LEARNED, NULL, read };
 	return (struct file_verdict){ ACCESS_READ_ONLY, REASON_NO_RULE, NULL, read };
+}
+
+bool file_plan_grants_writing(const struct file_plan *plan, const char *path)
+{
+	const struct file_node *writable = way_to(plan, path).writable;
+	return writable && writable->rules[ALLOW_WRITE]->origin != FROM_SYSTEM;
 }
 
 const char *file_verdict_rule_text(const struct file_verdict *verdict)

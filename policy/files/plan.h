@@ -12,9 +12,7 @@
 
 #include <sys/types.h>
 
-/* The jail has its own, and TMPDIR lies in it. */
-#define SHARED_MEMORY "/dev/shm"
-#define PRIVATE_TMPDIR SHARED_MEMORY "/tmp"
+#define SHARED_MEMORY "/dev/shm" /* the jail has its own */
 
 enum {
 	FILE_NODES_MAX = 100000
@@ -27,6 +25,7 @@ enum node_mark {
 	MARK_DENIED_LINK = 1 << 3,  /* a link on the way to a denied path, which must stay as it is */
 	MARK_ALLOWED_LINK = 1 << 4, /* a link on the way to an allowed path, which must stay visible */
 	MARK_PRIVATE = 1 << 5,      /* the jail has a folder of its own here */
+	MARK_NO_NAMES = 1 << 10,    /* in this hidden folder, all but the exceptions reads as missing */
 };
 
 struct file_node {
@@ -34,6 +33,7 @@ struct file_node {
 	mode_t type; /* S_IFDIR and so on, at the start; 0 if it was missing */
 	unsigned marks;
 	const struct file_rule *rules[FILE_LISTS];
+	unsigned hides, shows; /* the layers of those rules, and of the ones that were merged away */
 	size_t distance_up; /* once sealed: how many places before it the nearest node above it is, or 0 if none is */
 };
 
@@ -50,8 +50,9 @@ struct file_plan {
 	size_t count; /* those that are sealed, in the order of path_compare() */
 	size_t added, room;
 	SLIST_HEAD(, file_pattern) patterns;
-	bool learning; /* let through the writes that only lack a rule */
-	bool has_private_tmpdir;
+	bool learning;      /* let through the writes that only lack a rule */
+	const char *tmpdir; /* see temporary.h */
+	bool hides_ssh_keys;
 	int error; /* of an addition: ENOMEM, or E2BIG beyond FILE_NODES_MAX */
 };
 
@@ -81,6 +82,9 @@ void file_plan_free(struct file_plan *plan);
 /* Each of these takes a real path: see real_path.h. */
 struct file_verdict file_plan_judge(const struct file_plan *plan, const char *path);
 const struct file_node *file_plan_find(const struct file_plan *plan, const char *path);
+
+/* Whether a rule other than the system's allows writing there, whatever else denies it. */
+bool file_plan_grants_writing(const struct file_plan *plan, const char *path);
 
 /* What decided about writing, for a denial's line and the log; "" if it was no rule. */
 const char *file_verdict_rule_text(const struct file_verdict *verdict);

@@ -14,11 +14,13 @@
 static const char *const in_any_folder[] = {
 	/* Shells and tools. git.c has the files of a repository. */
 	".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile", ".zshrc", ".zshenv", ".zprofile", ".zlogin",
-	".gitconfig", ".gitmodules", ".ripgreprc",
+	".zlogout", ".bash_aliases", ".gitconfig", ".gitmodules", ".ripgreprc",
 	/* Editors and agents. */
-	".vscode", ".idea", ".mcp.json", ".codex", ".agents",
+	".vscode", ".idea", ".mcp.json", ".codex", ".agents", ".gemini", ".opencode", "opencode.json", "opencode.jsonc",
+	".cursor", ".pi", ".amp", ".aider.conf.yml", ".github/hooks", ".github/copilot", ".github/extensions", ".github/mcp.json",
 	".claude/settings.json", ".claude/settings.local.json", ".claude/scheduled_tasks.json", ".claude/agents",
-	".claude/commands", ".claude/hooks", ".claude/skills", ".claude/workflows",
+	".claude/commands", ".claude/hooks", ".claude/skills", ".claude/workflows", ".claude/launch.json",
+	".claude/routines", ".claude/output-styles", ".claude/loop.md", ".claude/.cc-writes",
 };
 
 static const char *const in_the_home[] = {
@@ -40,8 +42,15 @@ static const struct file_node PROTECTION = { .marks = MARK_PROTECTED };
 
 static bool is_writable_by_rule(const struct file_plan *plan, const char *path)
 {
-	struct file_verdict verdict = file_plan_judge(plan, path);
-	return verdict.access == ACCESS_WRITABLE && verdict.rule && verdict.rule->origin != FROM_SYSTEM;
+	return file_plan_judge(plan, path).access == ACCESS_WRITABLE && file_plan_grants_writing(plan, path);
+}
+
+/* A hidden folder can have an exception that is writable, so hiding it must not take the protection off its names. */
+static bool may_hold_writable(const struct file_plan *plan, const char *folder)
+{
+	enum file_access access = file_plan_judge(plan, folder).access;
+	return file_plan_grants_writing(plan, folder) &&
+	       (access == ACCESS_WRITABLE || (access == ACCESS_HIDDEN && file_plan_next_below(plan, folder, NULL)));
 }
 
 static bool is_open_to_learning(const struct file_plan *plan, const char *path)
@@ -54,7 +63,7 @@ static void protect_if_in_writable(struct file_plan *plan, const char *folder, c
 {
 	char path[PATH_MAX];
 	if (path_join(folder, name, path) &&
-	    (is_open_to_learning(plan, path) || is_writable_by_rule(plan, path_parent(path, path))))
+	    (is_open_to_learning(plan, path) || file_plan_grants_writing(plan, path_parent(path, path))))
 		denied_paths_add(plan, folder, name, PROTECTION, false);
 }
 
@@ -74,19 +83,19 @@ static void on_git_file(void *owner, const char *folder, const char *path, bool 
 static void protect_folder(struct protector *protector, const char *folder)
 {
 	protect_table(protector->plan, folder, in_any_folder, COUNT(in_any_folder));
-	if (is_writable_by_rule(protector->plan, folder) || is_open_to_learning(protector->plan, folder))
+	if (file_plan_grants_writing(protector->plan, folder) || is_open_to_learning(protector->plan, folder))
 		git_each_risky_file(folder, &(struct git_visitor){ on_git_file, protector });
 }
 
 static void protect_existing(struct protector *protector, const char *path, const char *name)
 {
 	char folder[PATH_MAX];
-	path_parent(path, folder);
 	if (strcmp(name, ".git") == 0)
-		git_each_risky_file(folder, &(struct git_visitor){ on_git_file, protector });
+		git_each_risky_file(path_parent(path, folder), &(struct git_visitor){ on_git_file, protector });
 	for (size_t i = 0, length = strlen(name); i < COUNT(in_any_folder); i++)
 		if (strncmp(in_any_folder[i], name, length) == 0 && strcspn(in_any_folder[i], "/") == length)
-			denied_paths_add(protector->plan, folder, in_any_folder[i], PROTECTION, true);
+			denied_paths_add(protector->plan, path_parent(path, folder), in_any_folder[i], PROTECTION,
+			                 true);
 }
 
 static bool on_entry(void *owner, const char *path, const char *name, mode_t type);
@@ -106,19 +115,21 @@ static void search(struct protector *protector, const char *folder)
 static bool on_entry(void *owner, const char *path, const char *name, mode_t type)
 {
 	struct protector deeper = *(struct protector *)owner;
-	if (deeper.depth > 0 && name[0] == '.')
+	if (deeper.depth > 0)
 		protect_existing(&deeper, path, name);
 	if (S_ISDIR(type) && ++deeper.depth < (deeper.rules->search_depth ?: SEARCH_DEPTH_DEFAULT) &&
-	    strcmp(name, ".git") != 0 && strcmp(name, "node_modules") != 0 && is_writable_by_rule(deeper.plan, path))
+	    strcmp(name, ".git") != 0 && strcmp(name, "node_modules") != 0 && may_hold_writable(deeper.plan, path))
 		search(&deeper, path);
 	return !deeper.plan->error;
 }
 
-/* The rest hold other people's files or a tool's own, and can be vast. */
+/* The rest hold other people's files or a tool's own, and can be vast. It goes by the path: a project picks the files.
+ */
 static bool is_worth_searching(const struct protector *protector, const char *folder)
 {
-	return folder[1] && strcmp(folder, "/tmp") != 0 && strcmp(folder, "/var/tmp") != 0 && !git_is_bare(folder) &&
-	       !path_is_within(folder, "/sys") && !advice_is_cache(protector->rules->places.home, folder);
+	return folder[1] && strcmp(folder, "/tmp") != 0 && strcmp(folder, "/var/tmp") != 0 &&
+	       strcmp(strrchr(folder, '/'), "/.git") != 0 && !path_is_within(folder, "/sys") &&
+	       !advice_is_cache(protector->rules->places.home, folder);
 }
 
 static void protect_writable_folder(struct protector *protector, const char *folder)
@@ -139,7 +150,9 @@ static void protect_homes(struct protector *protector)
 		protect_folder(protector, places->home);
 		protect_table(protector->plan, places->home, in_the_home, COUNT(in_the_home));
 	}
-	if (places->claude_home && places->claude_home[1]) {
+	if (places->claude_home && protector->rules->protects_claude_home) {
+		protected_add_path(protector->plan, places->claude_home);
+	} else if (places->claude_home && places->claude_home[1]) {
 		protect_if_in_writable(protector->plan, path_parent(places->claude_home, parent),
 		                       strrchr(places->claude_home, '/') + 1);
 		protect_if_in_writable(protector->plan, places->claude_home, "settings.json");
@@ -152,7 +165,7 @@ static void protect_homes(struct protector *protector)
  */
 static bool is_writable_folder(const struct file_plan *plan, const struct file_node *node)
 {
-	if (!(node->rules[ALLOW_WRITE] || node->rules[ALLOW_READ]) || !is_writable_by_rule(plan, node->path))
+	if (!(node->rules[ALLOW_WRITE] || node->rules[ALLOW_READ]) || !may_hold_writable(plan, node->path))
 		return false;
 	if (node->rules[ALLOW_WRITE] && node->type)
 		return S_ISDIR(node->type);
@@ -173,13 +186,18 @@ int protected_add_names(struct file_plan *plan, const struct file_rules *rules, 
 		const struct file_node *node = file_plan_find(plan, folder);
 		if (node && node->rules[ALLOW_WRITE])
 			continue;
-		if (strcmp(folder, rules->places.work) == 0 && is_writable_by_rule(plan, folder))
+		if (strcmp(folder, rules->places.work) == 0 && may_hold_writable(plan, folder))
 			protect_writable_folder(&protector, folder);
 		else
 			protect_folder(&protector, folder);
 	}
 	protect_homes(&protector);
 	return protector.result;
+}
+
+void protected_add_path(struct file_plan *plan, const char *path)
+{
+	denied_paths_add(plan, "/", path, PROTECTION, false);
 }
 
 void protected_add_file(struct file_plan *plan, const char *folder, const char *path)

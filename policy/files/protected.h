@@ -15,5 +15,8 @@ int protected_add_names(struct file_plan *plan, const struct file_rules *rules, 
 /* Whether the path would be protected if a folder above it were writable. It goes by the text alone. */
 bool protected_is_by_name(const char *path);
 
+/* For an absolute path, whether or not it exists. */
+void protected_add_path(struct file_plan *plan, const char *path);
+
 /* For a settings file, unless it is a pipe or the like. `path` may be relative to the real `folder`. */
 void protected_add_file(struct file_plan *plan, const char *folder, const char *path);

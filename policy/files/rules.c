@@ -16,34 +16,45 @@ void file_rules_init(struct file_rules *rules, const struct file_places *places,
 	STAILQ_INIT(&rules->all);
 }
 
+void file_rule_free(struct file_rule *rule)
+{
+	free(rule->glob);
+	free(rule);
+}
+
 void file_rules_free(struct file_rules *rules)
 {
 	for (struct file_rule *rule; (rule = STAILQ_FIRST(&rules->all));) {
 		STAILQ_REMOVE_HEAD(&rules->all, link);
-		free(rule->glob);
-		free(rule);
+		file_rule_free(rule);
 	}
 	while (rules->hidden_variable_count)
 		free(rules->hidden_variables[--rules->hidden_variable_count]);
 }
 
-static struct file_rule *append(struct file_rules *rules, enum file_list list, enum file_origin origin,
-                                const char *text)
+static struct file_rule *new_rule(enum file_list list, enum file_origin origin, const char *text)
 {
 	struct file_rule *rule = malloc(sizeof(*rule) + strlen(text) + 1);
 	if (!rule)
 		return NULL;
-	*rule = (struct file_rule){ .list = list, .origin = origin, .file = rules->file };
+	*rule = (struct file_rule){ .list = list, .origin = origin };
 	memcpy(rule->text, text, strlen(text) + 1);
-	STAILQ_INSERT_TAIL(&rules->all, rule, link);
-	rules->count++;
 	return rule;
 }
 
-const struct file_rule *file_rules_add_own(struct file_rules *rules, enum file_list list, enum file_origin origin,
-                                           const char *path)
+void file_rules_append(struct file_rules *rules, struct file_rule *rule)
 {
-	return append(rules, list, origin, path);
+	STAILQ_INSERT_TAIL(&rules->all, rule, link);
+	rules->count++;
+}
+
+struct file_rule *file_rules_add_own(struct file_rules *rules, enum file_list list, enum file_origin origin,
+                                     const char *path)
+{
+	struct file_rule *rule = new_rule(list, origin, path);
+	if (rule)
+		file_rules_append(rules, rule);
+	return rule;
 }
 
 /* Returns the folder that the text starts from, and leaves the rest in *text. NULL on failure. */
@@ -111,27 +122,61 @@ static bool add_parts(char path[PATH_MAX], const char *text, bool is_literal, si
 	return true;
 }
 
-int file_rules_add(struct file_rules *rules, struct file_spelling spelling, const char *text, struct fault *fault)
+/* Gives the absolute path, and for a pattern the length of its fixed start. */
+static int spell_out(struct file_rules *rules, struct file_spelling spelling, const char *text, char path[PATH_MAX],
+                     size_t *fixed, struct fault *fault)
 {
 	if (rules->count >= FILE_RULES_MAX)
 		return fault_set(fault, 0, NULL, "more than %d file rules", FILE_RULES_MAX);
 	const char *rest = text, *start = take_start(rules, spelling, &rest, fault);
 	if (!start)
 		return -EINVAL;
+	if (!add_parts(path, start, true, fixed) || !add_parts(path, rest, spelling.is_literal, fixed))
+		return fault_set(fault, 0, NULL, "a path is longer than %d bytes", PATH_MAX - 1);
+	if (!spelling.is_literal && !(spelling.has_escapes && strchr(text, '\\')))
+		warn_of_oddities(rules, text);
+	return 0;
+}
+
+struct file_rule *file_rules_parse(struct file_rules *rules, struct file_spelling spelling, const char *text,
+                                   struct fault *fault)
+{
 	char path[PATH_MAX] = "/";
 	size_t fixed = 0;
-	if (!add_parts(path, start, true, &fixed) || !add_parts(path, rest, spelling.is_literal, &fixed))
-		return fault_set(fault, 0, NULL, "a path is longer than %d bytes", PATH_MAX - 1);
-	if (!spelling.is_literal)
-		warn_of_oddities(rules, text);
-	struct file_rule *rule = append(rules, spelling.list, spelling.origin, path);
+	if (spell_out(rules, spelling, text, path, &fixed, fault) < 0)
+		return NULL;
+	struct file_rule *rule = new_rule(spelling.list, spelling.origin, path);
 	int result = !rule ? -ENOMEM : fixed ? glob_compile(path + fixed, &rule->glob) : 0;
+	if (result == 0) {
+		rule->fixed = fixed;
+		rule->layer = spelling.layer;
+		return rule;
+	}
+	free(rule);
 	if (result == -EINVAL)
-		return fault_set(fault, 0, NULL, "'%s' has '..' or more than %d parts after a wildcard", text,
-		                 GLOB_PARTS_MAX);
-	if (result < 0)
+		fault_set(fault, 0, NULL, "'%s' has '..' or more than %d parts after a wildcard", text, GLOB_PARTS_MAX);
+	else
+		fault_no_memory(fault);
+	return NULL;
+}
+
+int file_rules_add(struct file_rules *rules, struct file_spelling spelling, const char *text, struct fault *fault)
+{
+	struct file_rule *rule = file_rules_parse(rules, spelling, text, fault);
+	if (rule)
+		file_rules_append(rules, rule);
+	return rule ? 0 : -EINVAL;
+}
+
+int file_rules_protect(struct file_rules *rules, const char *path, struct fault *fault)
+{
+	char whole[PATH_MAX];
+	if (!path_join(path[0] == '/' ? "/" : rules->places.work, path + (path[0] == '/'), whole))
+		return fault_set(fault, 0, NULL, "a path is longer than %d bytes", PATH_MAX - 1);
+	struct file_rule *rule = file_rules_add_own(rules, DENY_WRITE, FROM_PRESET, whole);
+	if (!rule)
 		return fault_no_memory(fault);
-	rule->fixed = fixed;
+	rule->only_protects = true;
 	return 0;
 }
 

@@ -23,8 +23,25 @@ enum file_origin {
 	FROM_FLAG, /* these lift the protection of a name, and the settings' do not */
 	FROM_SETTINGS,
 	FROM_DEFAULT, /* such as the working folder */
+	FROM_PRESET,  /* the stores of keys: see key_stores.h */
 	FROM_SYSTEM,  /* what any program needs, such as /dev/null. No rule for a folder above takes it away */
 };
+
+/*
+ * Whose a rule that hides or shows is. A path is hidden while any layer hides it. An exception in LAYER_GIVEN undoes
+ * every layer but the last. One in another layer undoes only that layer, and so never shows what someone else hides.
+ */
+enum file_layer {
+	LAYER_GIVEN,
+	LAYER_PROJECT,      /* a project's settings that are not trusted */
+	LAYER_KEYS,         /* the stores of keys */
+	LAYER_OUTSIDE_WORK, /* blockReadsOutsideWorkingDirectories */
+	LAYER_FIRM,         /* filesystem.deny and ask, within which being writable does not make a path visible */
+	LAYER_STATE,        /* jaild's own state, which nothing shows */
+	LAYERS,
+};
+
+#define LAYER_BIT(layer) (1U << (layer))
 
 enum {
 	FILE_RULES_MAX = 10000,
@@ -37,6 +54,9 @@ struct file_rule {
 	STAILQ_ENTRY(file_rule) link;
 	enum file_list list;
 	enum file_origin origin;
+	enum file_layer layer;
+	bool only_protects;               /* a denial of writes that a flag for the very path lifts */
+	bool is_relative;                 /* as its file spells it */
 	const struct settings_file *file; /* that gave it, or NULL. Only to be compared: it may have been freed */
 	struct glob *glob;                /* NULL for a plain path */
 	size_t fixed; /* for a pattern: the length of the folder in `text` to which it is relative */
@@ -46,8 +66,9 @@ struct file_rule {
 /* Where paths start. All are real paths. */
 struct file_places {
 	const char *work;
-	const char *home;        /* NULL if there is none */
-	const char *claude_home; /* ~/.claude, unless CLAUDE_CONFIG_DIR names another; NULL if there is none */
+	const char *home;         /* NULL if there is none */
+	const char *claude_home;  /* ~/.claude, unless CLAUDE_CONFIG_DIR names another; NULL if there is none */
+	const char *account_home; /* in /etc/passwd; NULL unless it is another than `home` */
 };
 
 struct file_rules {
@@ -55,11 +76,11 @@ struct file_rules {
 	struct warnings *warnings;
 	STAILQ_HEAD(, file_rule) all;
 	size_t count;
-	const struct settings_file *file; /* that is being read */
 
 	bool lists_every_writable; /* as a file of sandbox-runtime's does: the working folder needs a rule too */
-	bool protects_no_names, may_write_git_config;
-	unsigned search_depth; /* for protected names below a writable folder; 0 for the default */
+	bool protects_no_names, may_write_git_config, shows_keys;
+	bool protects_claude_home; /* even if an entry of the settings names it or a folder in it */
+	unsigned search_depth;     /* for protected names below a writable folder; 0 for the default */
 	char *hidden_variables[HIDDEN_VARIABLES_MAX];
 	size_t hidden_variable_count;
 };
@@ -76,13 +97,24 @@ struct file_spelling {
 	enum file_origin origin;
 	const char *base; /* of a relative path */
 	bool is_literal;  /* it has no wildcards, whatever it looks like */
+	enum file_layer layer;
+	bool has_escapes; /* its backslashes have been dealt with, and need no warning */
 };
 
 int file_rules_add(struct file_rules *rules, struct file_spelling spelling, const char *text, struct fault *fault);
 
+/* The same in two steps, for a caller that looks at the rule first, and may free it instead. NULL on failure. */
+struct file_rule *file_rules_parse(struct file_rules *rules, struct file_spelling spelling, const char *text,
+                                   struct fault *fault);
+void file_rules_append(struct file_rules *rules, struct file_rule *rule);
+void file_rule_free(struct file_rule *rule);
+
 /* For an absolute path that jaild itself has chosen. NULL if memory ran out. */
-const struct file_rule *file_rules_add_own(struct file_rules *rules, enum file_list list, enum file_origin origin,
-                                           const char *path);
+struct file_rule *file_rules_add_own(struct file_rules *rules, enum file_list list, enum file_origin origin,
+                                     const char *path);
+
+/* Protects a path, absolute or relative to the working folder, as protected.h does its names. */
+int file_rules_protect(struct file_rules *rules, const char *path, struct fault *fault);
 
 int file_rules_hide_variable(struct file_rules *rules, const char *name, struct fault *fault);
 

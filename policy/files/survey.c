@@ -5,6 +5,7 @@
 #include "policy/files/denied_paths.h"
 #include "policy/files/expansion.h"
 #include "policy/files/git.h"
+#include "policy/files/key_stores.h"
 #include "policy/files/protected.h"
 
 #include <errno.h>
@@ -78,7 +79,7 @@ static int expand(struct survey *survey, const struct file_rule *rule, const cha
 	else if (found.links)
 		warnings_add(survey->rules->warnings, "%s %s leaves out the links that it matches; name their targets",
 		             file_list_flags[rule->list], rule->text);
-	else if (!found.matches && !survey->facts->quiet)
+	else if (!found.matches && rule->origin == FROM_FLAG && !survey->facts->quiet)
 		warnings_add(survey->rules->warnings,
 		             "%s %s matches nothing, and a pattern is matched only at the start",
 		             file_list_flags[rule->list], rule->text);
@@ -110,6 +111,8 @@ static int add_allow_rule(struct survey *survey, const struct file_rule *rule, s
 	if (rule->list == ALLOW_WRITE && rule->origin == FROM_SETTINGS && !path_is_within(start, "/dev"))
 		check.is_doubtful |= lstat(start, &status) == 0 && S_ISLNK(status.st_mode);
 	const char *flag = file_list_flags[rule->list];
+	if (rule->layer == LAYER_OUTSIDE_WORK && (real.obstacle || check.is_doubtful)) /* nobody has asked for it */
+		return 0;
 	if (real.obstacle) {
 		warnings_add(survey->rules->warnings, "%s %s is left out: %s", flag, rule->text,
 		             strerror(real.obstacle));
@@ -137,6 +140,10 @@ static int refuse_lost_rule(const struct file_rule *rule, int error, struct faul
 
 static int add_deny_rule(struct survey *survey, const struct file_rule *rule, struct fault *fault)
 {
+	if (rule->only_protects) {
+		protected_add_path(survey->plan, rule->text);
+		return 0;
+	}
 	struct file_node denial = { 0 };
 	denial.rules[rule->list] = rule;
 	int result = denied_paths_add(survey->plan, "/", rule->text, denial, rule->glob);
@@ -173,6 +180,13 @@ static int add_given_rules(struct survey *survey, struct fault *fault)
 	return 0;
 }
 
+/* A rule that only denies does not count, since a restriction must never take the place of one of jaild's. */
+static bool is_asked_for(const struct file_plan *plan, const char *path)
+{
+	const struct file_node *node = file_plan_find(plan, path);
+	return node && (node->rules[ALLOW_WRITE] || node->shows & LAYER_BIT(LAYER_GIVEN));
+}
+
 /* Through a disk's device, every file on it can be read. */
 static bool on_device(void *owner, const char *path, const char *name, mode_t type)
 {
@@ -180,7 +194,7 @@ static bool on_device(void *owner, const char *path, const char *name, mode_t ty
 	struct real_path real;
 	if (S_ISDIR(type) && strcmp(path, SHARED_MEMORY) != 0 && strcmp(path, "/dev/pts") != 0)
 		listing_each(path, on_device, survey);
-	else if (S_ISBLK(type) && !file_plan_find(survey->plan, path) && access(path, R_OK) == 0 &&
+	else if (S_ISBLK(type) && !is_asked_for(survey->plan, path) && access(path, R_OK) == 0 &&
 	         find_existing("/", path, &real))
 		add_own(survey, DENY_READ, FROM_SYSTEM, &real, 0);
 	return true;
@@ -202,19 +216,14 @@ static int add_system(struct survey *survey, struct fault *fault)
 	for (size_t i = 0; i < COUNT(writable_for_all); i++)
 		if (find_existing("/", writable_for_all[i], &real))
 			add_own(survey, ALLOW_WRITE, FROM_SYSTEM, &real, MARK_SYSTEM);
-	for (size_t i = 0; survey->facts->command_is_root && i < COUNT(denied_to_root); i++)
+	for (size_t i = 0; survey->facts->command.uid == 0 && i < COUNT(denied_to_root); i++)
 		if (find_existing("/", denied_to_root[i], &real))
 			add_own(survey, DENY_WRITE, FROM_SYSTEM, &real, 0);
 	listing_each("/dev", on_device, survey);
 
-	if (!find_existing("/", SHARED_MEMORY, &real) || !S_ISDIR(real.type))
-		return fault_set(fault, 0, "mkdir " SHARED_MEMORY, "there is no " SHARED_MEMORY " to hold TMPDIR");
-	const struct file_node *asked = file_plan_find(plan, real.text);
-	plan->has_private_tmpdir =
-	        !asked || !(asked->rules[ALLOW_WRITE] || asked->rules[DENY_WRITE] || asked->rules[DENY_READ]);
-	if (!plan->has_private_tmpdir)
-		warnings_add(survey->rules->warnings, "a rule names " SHARED_MEMORY ", so there is no private TMPDIR");
-	else
+	bool has_shared_memory = find_existing("/", SHARED_MEMORY, &real) && S_ISDIR(real.type);
+	const struct file_node *named = file_plan_find(plan, real.text);
+	if (has_shared_memory && !(named && named->rules[ALLOW_WRITE]))
 		add_own(survey, ALLOW_WRITE, FROM_SYSTEM, &real, MARK_SYSTEM | MARK_PRIVATE);
 	return 0;
 }
@@ -282,12 +291,14 @@ static int survey_all(struct survey *survey, struct fault *fault)
 	file_plan_add(plan, &(struct file_node){ "/", S_IFDIR });
 	if (add_given_rules(survey, fault) < 0 || add_system(survey, fault) < 0)
 		return -EINVAL;
+	key_stores_hide(plan, rules);
+	temporary_add(plan, rules, &survey->facts->command);
+	file_plan_seal(plan);
 	add_defaults(survey);
 	file_plan_seal(plan);
 	if (!rules->protects_no_names && protected_add_names(plan, rules, fault) < 0)
 		return -EACCES;
-	const struct settings_file *file;
-	SLIST_FOREACH(file, survey->facts->settings, link)
+	for (const struct settings_file *file = survey->facts->settings; file; file = file->next)
 		protected_add_file(plan, rules->places.work, file->path);
 	file_plan_seal(plan);
 	warn_of_protected_entries(survey);

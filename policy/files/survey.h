@@ -4,15 +4,15 @@
  */
 #pragma once
 
-#include "policy/files/plan.h"
+#include "policy/files/temporary.h"
 #include "policy/ruleset.h"
 #include "policy/settings_file.h"
 
 struct survey_facts {
-	const struct ruleset *allowed;         /* the network's rules: a unix socket that they name must stay visible */
-	const struct settings_files *settings; /* they are protected too */
-	bool command_is_root;
-	bool quiet; /* say nothing of patterns that match nothing */
+	const struct ruleset *allowed;        /* the network's rules: a unix socket that they name must stay visible */
+	const struct settings_file *settings; /* they are protected too */
+	struct temporary_owner command;
+	bool quiet; /* say nothing of a flag's pattern that matches nothing */
 };
 
 /* It adds rules of its own to `rules`, which must outlast the plan. The plan starts empty. */

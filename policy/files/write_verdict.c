@@ -82,6 +82,8 @@ const char *write_verdict_to_allow(const struct file_verdict *verdict, const str
 {
 	if (verdict->reason == REASON_PROTECTED)
 		return S_ISLNK(verdict->node->type) ? "" : verdict->node->path;
+	if (verdict->reason == REASON_HIDDEN && verdict->rule->layer == LAYER_KEYS)
+		return verdict->node->path;
 	if (verdict->reason != REASON_NO_RULE && verdict->reason != REASON_LEARNED)
 		return "";
 	return advice_for_write(home, attempt->path, traits[attempt->intent].needs_folder || has_passing_name(attempt),

@@ -1,28 +1,24 @@
 /* File rules in settings. An input holds up to three files, between form feeds: any, a project's and the user's. */
 #include "common/path.h"
 #include "policy/document.h"
-#include "policy/files/from_settings.h"
-#include "policy/settings.h"
+#include "policy/settings/load.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char *const paths[] = { "a.json", "/none/project/.claude/settings.json",
 	                             "/none/home/.claude/settings.json" };
 static const struct file_places places = { "/none/work", "/none/home", "/none/home/.claude" };
 
-static bool load(struct settings_files *files, const char *path, struct bytes json)
+static bool load(struct settings *settings, const char *path, struct bytes json)
 {
-	struct settings_file *file = malloc(sizeof(*file) + strlen(path) + 1);
-	REQUIRE(file);
-	memcpy(file->path, path, strlen(path) + 1);
-	SLIST_INSERT_HEAD(files, file, link);
-	file->root = document_parse(json, &(struct fault){ 0 });
-	return file->root;
+	struct fault fault;
+	json_t *root = document_parse(json, &fault);
+	return root && settings_add_file(settings, path, root, SOURCE_NAMED, true, &fault) == 0;
 }
 
 static void require_sound_rule(const struct file_rule *rule)
 {
 	size_t length = strlen(rule->text);
-	REQUIRE(rule->origin == FROM_SETTINGS); /* any other would lift a protection */
+	REQUIRE(rule->origin == FROM_SETTINGS || rule->layer == LAYER_OUTSIDE_WORK); /* any other would lift a protection */
 	REQUIRE(rule->text[0] == '/' && length < PATH_MAX && (length == 1 || rule->text[length - 1] != '/'));
 	REQUIRE(!strstr(rule->text, "//") && !strstr(rule->text, "/./"));
 	REQUIRE(!rule->glob == !rule->fixed);
@@ -47,10 +43,10 @@ static void count_demands(json_t *holder, bool is_projects, struct demands *dema
 		                    json_array_size(json_object_get(credentials, "files"));
 }
 
-static void require_no_denial_to_be_lost(const struct file_rules *rules, const struct settings_files *files)
+static void require_no_denial_to_be_lost(const struct file_rules *rules, const struct settings_file *files)
 {
 	struct demands demands = { 0 };
-	for (const struct settings_file *file = SLIST_FIRST(files); file; file = SLIST_NEXT(file, link)) {
+	for (const struct settings_file *file = files; file; file = file->next) {
 		bool is_projects = strcmp(file->path, paths[1]) == 0;
 		count_demands(file->root, is_projects, &demands);
 		count_demands(json_object_get(file->root, "sandbox"), is_projects, &demands);
@@ -71,12 +67,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct settings settings = { 0 };
 	bool are_parsed = true;
 	for (size_t i = 0; are_parsed && i < COUNT(paths) && bytes_word(&rest, "\f", &json); i++)
-		are_parsed = load(&settings.files, paths[i], json);
+		are_parsed = load(&settings, paths[i], json);
 	struct file_rules rules = { 0 };
 	struct fault fault = { 0 };
 	file_rules_init(&rules, &places, &settings.warnings);
-	if (are_parsed && from_settings_read(&rules, &settings.files, &fault) == 0)
-		require_no_denial_to_be_lost(&rules, &settings.files);
+	if (are_parsed && settings_read_files(&settings, &rules, &fault) == 0)
+		require_no_denial_to_be_lost(&rules, settings.files);
 	else
 		REQUIRE(!are_parsed || fault.cause[0]);
 	file_rules_free(&rules);

@@ -1,5 +1,5 @@
 /* Settings files. */
-#include "policy/settings.h"
+#include "policy/settings/load.h"
 #include "tests/fuzz/fuzz.h"
 
 static void require_canonical_set(const struct ruleset *set)

@@ -1,4 +1,4 @@
-#include "policy/settings.h"
+#include "policy/settings/load.h"
 #include "tests/unit/unit.h"
 
 /* The JSON in this file has ' for ". */
@@ -94,9 +94,9 @@ static const struct {
 	{ "{'network':{}", "not JSON" },
 	{ "{'network':[]}", "network: it must be an object" },
 	{ NETWORK("'allowDomains':[]"), "\"allowDomains\"; the nearest known key is \"allowedDomains\"" },
-	{ NETWORK("'denyRead':[]"), "unknown key \"denyRead\"" },
-	{ NETWORK("'mitmProxy':{}"), "unknown key \"mitmProxy\"" },
-	{ "{'sandbox':" NETWORK("'httpProxyPort':1") "}", "sandbox.network: unknown key \"httpProxyPort\"" },
+	{ NETWORK("'allowGitConfig':true"), "unknown key \"allowGitConfig\"" },
+	{ NETWORK("'mitmProxy':{}"), "mitmProxy: jaild cannot enforce this" },
+	{ "{'sandbox':" NETWORK("'httpProxyPort':1") "}", "sandbox.network.httpProxyPort: jaild cannot" },
 	{ NETWORK("'deniedDomains':'a.test'"), "deniedDomains: it must be a list" },
 	{ NETWORK("'deniedDomains':[null]"), "a list of strings" },
 	{ NETWORK("'deniedDomains':['a.test\\u0000']"), "a string holds \\u0000" },
@@ -146,7 +146,8 @@ static const struct {
 	const char *json;
 	bool noticed;
 } sections[] = {
-	{ "{'network':{},'filesystem':{'denyRead':[]},'credentials':{}}", false },
+	{ "{'network':{},'permissions':{'deny':['Read(a)']}}", false },
+	{ "{'network':{},'filesystem':{}}", true },
 	{ "{'network':{},'filesystem':{'denyRead':['a']}}", true },
 	{ "{'sandbox':{'network':{},'credentials':{'files':['a']}}}", true },
 };

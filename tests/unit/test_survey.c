@@ -35,7 +35,7 @@ static int survey(const struct scene *scene)
 	rules.may_write_git_config = scene->may_write_git_config;
 	rules.search_depth = scene->search_depth;
 	plan.learning = scene->learning;
-	struct survey_facts facts = { &(struct ruleset){ 0 }, &(struct settings_files){ 0 } };
+	struct survey_facts facts = { &(struct ruleset){ 0 }, NULL, { getuid(), getgid() } };
 	return survey_make_plan(&rules, &facts, &plan, &fault);
 }
 
@@ -123,15 +123,15 @@ static const struct scene names[] = {
 	{ DEEP, "", "", "w/a/b/c/.bashrc", .search_depth = 4 },
 	{ DEEP, "W:@", "w/a/b/c/.bashrc", "w/a/b/.vscode w/.zshrc .zshrc", .lists_every_writable = true },
 	{ "w/a/b/.git/hooks/", "r:a R:a/b", "w/a/b/x", "w/a/b/.git/hooks", "w/a/x" },
-	{ "", "W:~", "h/.config/a h/.ssh/known_hosts",
-	  "h/.profile h/.claude/a h/agent/a h/.ssh/rc h/.config/git/config" },
+	{ "", "W:~", "h/.config/a", "h/.profile h/.claude/a h/agent/a h/.config/git/config", "h/.ssh/rc" },
+	{ "h/.ssh/", "W:~/.ssh", "h/.ssh/known_hosts", "h/.ssh/rc" },
 	{ "h/.claude/", "W:~/.claude", "h/.claude/a", "h/.claude/settings.json h/.claude/plugins" },
 	{ "w/.bashrc->rc", "", "w/a", "w/.bashrc w/rc" },
 	{ "", "W:.bashrc W:.vscode/a", "w/.bashrc w/.vscode/a", "w/.zshrc w/.vscode/b" },
 	{ "", "W:.bashrc w:.bashrc", "", "w/.bashrc" },
 	{ "w/.bashrc", "W:.b*", "", "w/.bashrc" },
 	{ "", "", "", "w/.bashrc", .warning = "@/w/.bashrc, but it is protected", .settings = "W:.bashrc" },
-	{ "", "", "h/a h/.zshrc", "h/.bashrc h/.ssh/rc .git/hooks w/.bashrc", .settings = "W:~/.zshrc",
+	{ "", "", "h/a h/.zshrc", "h/.bashrc .git/hooks w/.bashrc", "h/.ssh/rc", .settings = "W:~/.zshrc",
 	  .learning = true },
 };
 

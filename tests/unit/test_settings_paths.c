@@ -1,4 +1,4 @@
-#include "policy/files/from_settings.h"
+#include "policy/settings/load.h"
 #include "tests/unit/tree.h"
 #include "tests/unit/unit.h"
 
@@ -12,22 +12,19 @@
 #define PROJECT "@/project/.claude/settings.json"
 #define USER "@/home/.claude/settings.json"
 
-static struct settings_files files;
+static struct settings settings;
 static struct file_rules rules;
-static struct warnings warnings;
 static struct fault fault;
 
 static void load(const char *path, const char *text)
 {
 	AUTO_FREE char *json = strdup(text);
-	struct settings_file *file = malloc(sizeof(*file) + PATH_MAX);
-	ck_assert(json && file);
+	ck_assert_ptr_nonnull(json);
 	for (char *quote = json; (quote = strchr(quote, '\''));)
 		*quote = '"';
-	snprintf(file->path, PATH_MAX, "%s", tree_expand(path));
-	file->root = json_loads(json, 0, NULL);
-	ck_assert_ptr_nonnull(file->root);
-	SLIST_INSERT_HEAD(&files, file, link);
+	json_t *root = json_loads(json, 0, NULL);
+	ck_assert_ptr_nonnull(root);
+	ck_assert_int_eq(settings_add_file(&settings, tree_expand(path), root, SOURCE_NAMED, true, &fault), 0);
 }
 
 static int read_all(void)
@@ -36,8 +33,8 @@ static int read_all(void)
 	file_rules_init(
 	        &rules,
 	        &(struct file_places){ tree_expand("@/work"), tree_expand("@/home"), tree_expand("@/home/.claude") },
-	        &warnings);
-	return from_settings_read(&rules, &files, &fault);
+	        &settings.warnings);
+	return settings_read_files(&settings, &rules, &fault);
 }
 
 static const char *const starts[][2] = {
@@ -64,7 +61,7 @@ static const struct {
 	const char *json, *rules, *warning, *path, *other;
 } accepted[] = {
 	{ FILESYSTEM("'allowRead':['/d'],'denyRead':[' /c '],'denyWrite':['/b/**'],'allowWrite':['~/a/']"),
-	  "W:@/home/a w:/b r:/c R:/d" },
+	  "R:/d r:/c w:/b W:@/home/a" },
 	{ FILESYSTEM("'denyRead':[{'path':'/a/**','literal':true},{'path':'/b/**'}]"), "r:/a/** r:/b" },
 	{ "{'mcpServers':{'filesystem':{'command':'a'}},'fileSuggestion':{}}", "" },
 	{ DENY("'Read(//a)','Edit(~/b)','Read(c/d)','Bash(ls)','Read',1"), "r:/a w:@/home/b r:@/work/c/d", "no path" },
@@ -94,7 +91,7 @@ START_TEST(each_entry_becomes_a_rule_or_a_warning)
 		load("other.json", accepted[_i].other);
 	ck_assert_msg(read_all() == 0, "%s", fault.cause);
 	ck_assert_str_eq(tree_rules(&rules), accepted[_i].rules);
-	const char *said = tree_warnings(&warnings);
+	const char *said = tree_warnings(&settings.warnings);
 	ck_assert_msg(accepted[_i].warning ? strstr(said, accepted[_i].warning) != NULL : !said[0], "it said: %s",
 	              said);
 }

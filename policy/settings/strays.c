@@ -1,5 +1,6 @@
-#include "policy/sections.h"
+#include "policy/settings/strays.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -82,7 +83,7 @@ static int find_stray_in(json_t *holder, json_t *sandbox, network_key_source *ke
 	return 0;
 }
 
-int sections_find_stray(json_t *root, network_key_source *keys, struct fault *fault)
+static int find_network_stray(json_t *root, network_key_source *keys, struct fault *fault)
 {
 	json_t *sandbox = json_object_get(root, "sandbox");
 	if (!json_is_object(sandbox))
@@ -113,7 +114,8 @@ static bool has_known_key(json_t *root)
 	return strstr(json_string_value(json_object_get(root, "$schema")) ?: "", "settings");
 }
 
-int sections_require_settings(json_t *root, struct fault *fault)
+/* For a file with no network section. */
+static int require_settings(json_t *root, struct fault *fault)
 {
 	json_t *sandbox = json_object_get(root, "sandbox");
 	if (sandbox && !json_is_object(sandbox))
@@ -123,4 +125,92 @@ int sections_require_settings(json_t *root, struct fault *fault)
 		                 "the file has no network section, and no key that jaild knows from Claude Code or "
 		                 "sandbox-runtime");
 	return 0;
+}
+
+/* Keys beside a network section are ignored, so there a stray one gets only a warning. */
+static int check_network(const struct reader *reader, json_t *root, network_key_source *keys)
+{
+	int result = find_network_stray(root, keys, reader->fault);
+	if (!json_object_get(root, "network") && !reader_value_at(root, "sandbox.network"))
+		return result ?: require_settings(root, reader->fault);
+	if (result < 0)
+		reader_warn(reader, "ignored: %s", reader->fault->cause);
+	return 0;
+}
+
+/* Whether a key of a holder is, or leads to, a list that belongs in `section` and would be overlooked there. */
+static bool is_stray_list(const char *key, json_t *value, const char *section, const char *list)
+{
+	if (strcmp(key, section) == 0 || strcmp(key, "network") == 0) /* which has lists of the same names */
+		return false;
+	const char *dot = strrchr(key, '.'); /* manuals write sandbox.filesystem.denyRead */
+	return strcasecmp(dot ? dot + 1 : key, list) == 0 || json_object_get(value, list) ||
+	       (strcmp(key, "sandbox") != 0 && json_object_get(json_object_get(value, section), list));
+}
+
+static int check_key_for_files(const char *prefix, const char *key, json_t *value, struct fault *fault)
+{
+	struct nearest nearest = { .to = key };
+	nearest_consider(&nearest, "filesystem");
+	nearest_consider(&nearest, "credentials");
+	if (strcmp(key, nearest.best) != 0 && nearest_is_close(&nearest))
+		return fault_set(fault, 0, "correcting it", "unknown section \"%s%s\"; the nearest known one is \"%s\"",
+		                 prefix, key, nearest.best);
+	for (size_t list = 0; list < FILE_LISTS; list++)
+		if (is_stray_list(key, value, "filesystem", file_list_keys[list]))
+			return fault_set(fault, 0,
+			                 "{\"filesystem\": {\"denyRead\": [...]}}, alone or inside \"sandbox\"",
+			                 "\"%s\" is outside the filesystem section", file_list_keys[list]);
+	if (is_stray_list(key, value, "credentials", "envVars") ||
+	    strncmp(key, "sandbox.credentials", strlen("sandbox.credentials")) == 0)
+		return fault_set(fault, 0, "{\"credentials\": {\"envVars\": [...]}}, alone or inside \"sandbox\"",
+		                 "\"%s\" holds credentials outside the credentials section", key);
+	if (prefix[0] && strcmp(key, "permissions") == 0)
+		return fault_set(fault, 0, "moving it to the top level", "\"permissions\" is inside \"sandbox\"");
+	return 0;
+}
+
+/* The section has many keys that are none of jaild's business, so only one that is nearly "deny" is an error. */
+static int check_permissions(json_t *permissions, struct fault *fault)
+{
+	if (permissions && !json_is_object(permissions))
+		return fault_set(fault, 0, "{\"deny\": [\"Read(./.env)\"]}", "permissions: it must be an object");
+	const char *key;
+	json_t *value;
+	json_object_foreach(permissions, key, value) {
+		struct nearest nearest = { .to = key };
+		nearest_consider(&nearest, "deny");
+		if (strcmp(key, "deny") != 0 && (nearest.distance <= 1 || strcasecmp(key, "denied") == 0))
+			return fault_set(fault, 0, "correcting it",
+			                 "permissions: unknown key \"%s\"; the nearest known key is \"deny\"", key);
+	}
+	return 0;
+}
+
+static int check_files(json_t *root, struct fault *fault)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach(root, key, value)
+		if (check_key_for_files("", key, value, fault) < 0)
+			return -EINVAL;
+	json_object_foreach(json_object_get(root, "sandbox"), key, value)
+		if (check_key_for_files("sandbox.", key, value, fault) < 0)
+			return -EINVAL;
+	return check_permissions(json_object_get(root, "permissions"), fault);
+}
+
+/* The top level of a file that `jaild agent` has found is Claude Code's business, but for these two sections. */
+int strays_check(const struct reader *reader, network_key_source *keys)
+{
+	json_t *whole = reader->file->root;
+	json_auto_t *root = reader->file->kind == SOURCE_NAMED
+	                            ? json_incref(whole)
+	                            : json_pack("{s:O*, s:O*}", "sandbox", json_object_get(whole, "sandbox"),
+	                                        "permissions", json_object_get(whole, "permissions"));
+	if (!root)
+		return fault_no_memory(reader->fault);
+	if (reader->part == PART_NETWORK)
+		return check_network(reader, root, keys);
+	return reader->part == PART_FILES ? check_files(root, reader->fault) : 0;
 }

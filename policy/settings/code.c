@@ -1,0 +1,205 @@
+#include "policy/settings/code.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+	HARMLESS_BYTES_MAX = 256,
+};
+
+// clang-format off
+/* Variables that make some program load or run what they name. */
+static const char *const loading_variables[] = {
+	/* The loader and libc. */
+	"LD_*", "GLIBC_*", "GCONV_PATH", "LOCPATH", "PATH", "HOME", "XDG_*", "TMPDIR", "TMP", "TEMP", "OPENSSL_*", "*SAN_OPTIONS",
+	/* Shells. */
+	"SHELL", "ENV", "BASH_ENV", "BASH_FUNC_*", "BASH_LOADABLES_PATH", "BASHOPTS", "SHELLOPTS", "PS[0-4]", "PROMPT_COMMAND", "CDPATH", "IFS",
+	"ZDOTDIR", "FPATH", "MODULE_PATH", "ZSH*", "NVM_DIR",
+	/* Claude Code, and what it starts. */
+	"CLAUDE_CODE_SHELL*", "CLAUDE_*TMPDIR", "CLAUDE_*PATH", "CLAUDE_*_DIR", "CLAUDE_*_DIRS", "CLAUDE_*_FILE", "CLAUDE_*_ROOT",
+	"CLAUDE_*_WRAPPER", "CLAUDE_*_HELPER", "CLAUDE_*_COMMAND", "CLAUDE_*_SCRIPT", "CLAUDE_*_EXEC", "CLAUDE_*BIN", "CLAUDE_*_BINARY",
+	"CLAUDE_*_SETTINGS*", "CLAUDE_CODE_PLUGIN_*", "CLAUDE_*POWERSHELL*", "BUN_*", "GIT_*", "SSH_ASKPASS*", "RIPGREP_CONFIG_PATH",
+	"EDITOR", "VISUAL", "BROWSER", "*PAGER", "LESSOPEN",
+	/* Its libraries for cloud providers, whose files can name a program that gives credentials. */
+	"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES", "CLOUDSDK_PYTHON*",
+};
+
+/* These matter only in the agent's own environment, which the variables of one MCP server never reach. */
+static const char *const agents_variables[] = {
+	/* A shell's start-up files run interpreters. */
+	"NODE_OPTIONS", "NODE_PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONUSERBASE", "PYTHONWARNINGS",
+	"RUBYOPT", "RUBYLIB", "PERL5*", "PERLLIB",
+	/* With these the agent would send its key elsewhere, or let another read it on the way. */
+	"ANTHROPIC_*URL", "ANTHROPIC_*SOCKET", "CLAUDE_*URL", "AWS_ENDPOINT_URL*", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy",
+	"https_proxy", "all_proxy", "NODE_EXTRA_CA_CERTS", "NODE_TLS_REJECT_UNAUTHORIZED", "SSL_CERT_*",
+};
+
+/* The exceptions that projects commonly set. Both parts are patterns with the shell's extensions. */
+static const struct {
+	const char *name, *value;
+} harmless_variables[] = {
+	{ "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "*" },
+	{ "GIT_@(AUTHOR|COMMITTER)_@(NAME|EMAIL|DATE)", "*" },
+	{ "GIT_@(TERMINAL_PROMPT|OPTIONAL_LOCKS|LFS_SKIP_SMUDGE)", "[01]" },
+	{ "*PAGER", "?(cat)" },
+	{ "?(GIT_)EDITOR", "true" },
+	{ "NODE_OPTIONS", "--max[-_]old[-_]space[-_]size=+([0-9])" },
+};
+
+const char *const agent_key_variables[] = {
+	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_AWS_API_KEY", "ANTHROPIC_FOUNDRY_API_KEY",
+	"ANTHROPIC_FOUNDRY_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_REFRESH_TOKEN", NULL,
+};
+// clang-format on
+
+static bool fits_any(const char *name, const char *const *patterns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (fnmatch(patterns[i], name, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool is_harmless(const char *name, const char *value)
+{
+	/* An extended pattern can take time and stack that grow with the text. */
+	if (!value || strlen(name) > HARMLESS_BYTES_MAX || strlen(value) > HARMLESS_BYTES_MAX)
+		return false;
+	for (size_t i = 0; i < COUNT(harmless_variables); i++)
+		if (fnmatch(harmless_variables[i].name, name, FNM_EXTMATCH) == 0 &&
+		    fnmatch(harmless_variables[i].value, value, FNM_EXTMATCH) == 0)
+			return true;
+	return false;
+}
+
+static bool loads_code(const char *name, const char *value, bool is_servers)
+{
+	if (strchr(name, '=')) /* it would set the variable that is named before that */
+		return true;
+	return !is_harmless(name, value) &&
+	       (fits_any(name, loading_variables, COUNT(loading_variables)) ||
+	        (!is_servers && fits_any(name, agents_variables, COUNT(agents_variables))));
+}
+
+static int note_member(const struct reader *reader, const char *holder, const char *name, json_t *value)
+{
+	char *place;
+	if (asprintf(&place, "%s.%s", holder, name) < 0)
+		return fault_no_memory(reader->fault);
+	int result = reader_note_outside(reader, place, value);
+	free(place);
+	return result;
+}
+
+/* `is_named` tells whether a text names one of them in the way that matters. */
+static bool concerns_key(const char *text, bool (*is_named)(const char *text, const char *variable))
+{
+	for (const char *const *variable = agent_key_variables; *variable; variable++)
+		if (is_named(text, *variable))
+			return true;
+	return false;
+}
+
+static bool is_same(const char *text, const char *variable)
+{
+	return strcmp(text, variable) == 0;
+}
+
+/* Claude Code replaces ${NAME} anywhere in a server's entry. */
+static bool expands(const char *text, const char *variable)
+{
+	char reference[64];
+	snprintf(reference, sizeof(reference), "${%s", variable);
+	return strstr(text, reference);
+}
+
+/* A file that holds the agent's key is as secret as the variable. */
+static int hide_own_file(const struct reader *reader)
+{
+	struct file_spelling spelling = { DENY_READ, FROM_PRESET, reader->rules->places.work, true, LAYER_KEYS };
+	return reader->rules->shows_keys ? 0
+	                                 : file_rules_add(reader->rules, spelling, reader->file->path, reader->fault);
+}
+
+int read_variables(struct reader *reader, json_t *value)
+{
+	const char *name;
+	json_t *setting;
+	json_object_foreach(value, name, setting) {
+		if (loads_code(name, json_string_value(setting), false) &&
+		    note_member(reader, "env", name, setting) < 0)
+			return -ENOMEM;
+		if (json_string_length(setting) && concerns_key(name, is_same) && hide_own_file(reader) < 0)
+			return -EINVAL;
+	}
+	return 0;
+}
+
+/* A hook that is sent to a URL can have variables put into its headers, if it lists them. */
+static bool hook_acts_outside(json_t *hook)
+{
+	json_t *variables = json_object_get(hook, "allowedEnvVars");
+	for (size_t i = 0; i < json_array_size(variables); i++)
+		if (concerns_key(json_string_value(json_array_get(variables, i)) ?: "", is_same))
+			return true;
+	return json_object_get(hook, "args") ||
+	       strcmp(json_string_value(json_object_get(hook, "shell")) ?: "bash", "bash") != 0;
+}
+
+int read_hooks(struct reader *reader, json_t *value)
+{
+	const char *event;
+	json_t *groups, *group, *hook;
+	size_t i, k;
+	json_object_foreach(value, event, groups)
+		json_array_foreach(groups, i, group)
+			json_array_foreach(json_object_get(group, "hooks"), k, hook)
+				if (hook_acts_outside(hook) && note_member(reader, "hooks", event, hook) < 0)
+					return -ENOMEM;
+	return 0;
+}
+
+static bool server_acts_outside(json_t *server)
+{
+	const char *name;
+	json_t *value;
+	json_object_foreach(server, name, value)
+		if (fnmatch("*Helper", name, 0) == 0 && json_string_length(value))
+			return true;
+	json_object_foreach(json_object_get(server, "env"), name, value)
+		if (loads_code(name, json_string_value(value), true))
+			return true;
+	AUTO_FREE char *text = json_dumps(server, JSON_ENCODE_ANY);
+	return !text || concerns_key(text, expands);
+}
+
+int read_servers(struct reader *reader, json_t *value)
+{
+	const char *name;
+	json_t *server;
+	json_object_foreach(value, name, server)
+		if (server_acts_outside(server) && note_member(reader, "mcpServers", name, server) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+/* The files come in rising order of precedence. */
+int read_auto_allow(struct reader *reader, json_t *value)
+{
+	bool *runs_unasked = &reader->settings->runs_commands_unasked;
+	if (reader->file->kind == SOURCE_NAMED || !json_is_boolean(value) || json_is_true(value) == *runs_unasked)
+		return 0;
+	*runs_unasked =
+	        json_is_true(value) &&
+	        reader_may_grant(reader, "run commands in the jail without a question (autoAllowBashIfSandboxed)");
+	return 0;
+}
+
+int read_excluded_commands(struct reader *reader, json_t *value)
+{
+	if (reader->file->kind != SOURCE_NAMED && json_array_size(value))
+		reader_warn(reader, "ignored excludedCommands: every command runs in the jail");
+	return 0;
+}

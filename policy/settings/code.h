@@ -1,0 +1,17 @@
+/*
+ * The readers of the values by which Claude Code would run a project's code outside the jail, or give its key away.
+ *
+ * The prefix wraps shell commands, hooks that are a command line, and stdio MCP servers. But the shell that starts the
+ * prefix is outside, and so are git and the shell's start-up files, which Claude Code runs by itself. All of those get
+ * the variables of a project's "env". A hook with "args" runs with no prefix at all.
+ *
+ * Projects set variables of their own, such as DATABASE_URL, so here it is the dangerous ones that have to be listed.
+ */
+#pragma once
+
+#include "policy/settings/reader.h"
+
+/* The variables in which Claude Code finds its own key. The list ends in NULL. */
+extern const char *const agent_key_variables[];
+
+value_reader read_variables, read_hooks, read_servers, read_auto_allow, read_excluded_commands;

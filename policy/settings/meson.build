@@ -1,0 +1,10 @@
+sources += files(
+  'code.c',
+  'keys.c',
+  'load.c',
+  'network.c',
+  'path_rules.c',
+  'paths.c',
+  'reader.c',
+  'strays.c',
+)

@@ -1,0 +1,134 @@
+#include "policy/settings/path_rules.h"
+
+#include "common/path.h"
+#include "policy/files/real_path.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+	REQUEST_MAX = sizeof("allow-write  (which leads to )") + 2 * PATH_MAX,
+};
+
+/* Where the rule starts: at its path, or at the folder before its first wildcard. */
+static void find_start(const struct file_rule *rule, struct real_path *out)
+{
+	char start[PATH_MAX];
+	snprintf(start, sizeof(start), "%.*s", rule->glob ? (int)rule->fixed : PATH_MAX, rule->text);
+	real_path_find("/", start, NULL, out);
+}
+
+/* The user must see where a link leads, and be asked again if that changes. */
+static const char *describe(const struct file_rule *rule, char out[REQUEST_MAX])
+{
+	struct real_path real;
+	find_start(rule, &real);
+	bool is_elsewhere =
+	        !path_is_within(rule->text, real.text) || (!rule->glob && strcmp(rule->text, real.text) != 0);
+	snprintf(out, REQUEST_MAX, is_elsewhere ? "%s %s (which leads to %s)" : "%s %s", file_list_flags[rule->list],
+	         rule->text, real.text);
+	return out;
+}
+
+static bool starts_in_project(const struct file_rules *rules, const struct file_rule *rule)
+{
+	struct real_path real;
+	find_start(rule, &real);
+	return !real.obstacle && path_is_within(real.text, rules->places.work);
+}
+
+/* Returns whether the rule is to be kept. */
+static bool admit(const struct reader *reader, struct file_rule *rule)
+{
+	char request[REQUEST_MAX];
+	if (!file_list_allows(rule->list)) {
+		if (!reader->file->is_trusted && rule->layer == LAYER_GIVEN)
+			rule->layer = LAYER_PROJECT;
+		return true;
+	}
+	if (reader->file->kind != SOURCE_PROJECT)
+		return true;
+	describe(rule, request);
+	if (!starts_in_project(reader->rules, rule) || (rule->list == ALLOW_READ && rule->glob))
+		return reader_may_grant(reader, "%s", request);
+	if (reader_has_grant(reader, request))
+		return true;
+	rule->layer = LAYER_PROJECT;
+	return rule->list == ALLOW_READ;
+}
+
+static int add_one(const struct reader *reader, struct file_spelling spelling, const char *text)
+{
+	struct file_rule *rule = file_rules_parse(reader->rules, spelling, text, reader->fault);
+	if (!rule)
+		return -EINVAL;
+	rule->file = reader->file;
+	rule->is_relative = text[0] != '/' && text[0] != '~';
+	if (admit(reader, rule))
+		file_rules_append(reader->rules, rule);
+	else
+		file_rule_free(rule);
+	return 0;
+}
+
+/* As gitignore reads it. A wildcard that is escaped goes into brackets, where it is plain too. */
+static const char *undo_escapes(const char *text, char out[2 * PATH_MAX])
+{
+	char *end = out;
+	for (const char *at = text; *at; at++) {
+		bool is_escaped = at[0] == '\\' && at[1];
+		at += is_escaped;
+		end += sprintf(end, is_escaped && strchr("*?[", *at) ? "[%c]" : "%c", *at);
+	}
+	return out;
+}
+
+/* As Windows reads it. NULL if the backslashes do not all stand between names. */
+static const char *with_slashes(const char *text, char out[PATH_MAX])
+{
+	stpcpy(out, text);
+	for (char *at = out; (at = strchr(at, '\\')); *at = '/')
+		if (at == out || !(isalnum((unsigned char)at[1]) || (at[1] && strchr("._*", at[1]))))
+			return NULL;
+	return out;
+}
+
+/* A backslash may escape, separate or be part of a name. A restriction holds for each of these readings. */
+static int add_readings(const struct reader *reader, struct file_spelling spelling, const char *path)
+{
+	char other[2 * PATH_MAX];
+	if (spelling.is_literal || !strchr(path, '\\'))
+		return add_one(reader, spelling, path);
+	if (file_list_allows(spelling.list))
+		return add_one(reader, spelling, spelling.has_escapes ? undo_escapes(path, other) : path);
+	spelling.has_escapes = true;
+	if (add_one(reader, spelling, path) < 0 || add_one(reader, spelling, undo_escapes(path, other)) < 0)
+		return -EINVAL;
+	return with_slashes(path, other) ? add_one(reader, spelling, other) : 0;
+}
+
+int path_rules_add(const struct reader *reader, struct file_spelling spelling, struct bytes text)
+{
+	char path[PATH_MAX];
+	if (!bytes_copy(spelling.is_literal ? text : bytes_trim(text), path, sizeof(path)))
+		return fault_set(reader->fault, 0, NULL, "a path is longer than %d bytes", PATH_MAX - 1);
+	return add_readings(reader, spelling, path);
+}
+
+void path_rules_note_hidden(struct settings *settings, const struct file_rules *rules, const struct file_plan *plan)
+{
+	const struct file_rule *rule;
+	STAILQ_FOREACH(rule, &rules->all, link) {
+		if (rule->list != ALLOW_READ || rule->layer != LAYER_PROJECT)
+			continue;
+		struct real_path real;
+		char request[REQUEST_MAX];
+		size_t first_warning = settings->warnings.count;
+		find_start(rule, &real);
+		if (file_plan_judge(plan, real.text).access == ACCESS_HIDDEN)
+			reader_may_grant(&(struct reader){ settings, rule->file }, "%s", describe(rule, request));
+		warnings_locate(&settings->warnings, first_warning, rule->file->path);
+	}
+}
