@@ -7,6 +7,8 @@ import pytest
 
 import world
 from world import repositories, services, sites
+from world.agents import StandIn
+from world.claude import Claude
 from world.echo import Echo
 from world.init import mount
 from world.internet import DNS, HOST, OTHER, PRIVATE, WEB, WEB6, Internet
@@ -90,6 +92,31 @@ def terminal(jail, keep):
 def folder():
     """An empty folder that both users can write to."""
     return services.new_folder()
+
+
+@pytest.fixture
+def agent(user_jail):
+    return StandIn(user_jail)
+
+
+@pytest.fixture
+def claude(user_jail, keep):
+    return Claude(user_jail, keep)
+
+
+@pytest.fixture
+def managed():
+    """The folder /etc/claude-code, in an /etc that only this test has."""
+    real, own = services.new_folder(), services.new_folder()
+    mount("--rbind", "/etc", real)
+    for entry in Path("/etc").iterdir():
+        if entry.name != "claude-code":
+            (own / entry.name).symlink_to(entry.readlink() if entry.is_symlink() else real / entry.name)
+    (own / "claude-code").mkdir()
+    mount("--bind", own, "/etc")
+    yield own / "claude-code"
+    for place in "/etc", real:
+        subprocess.run(["umount", "--no-mtab", "--lazy", place], check=True)
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from world import UID
-from world.agents import LOCAL, PROJECTS, USERS, Desk, filesystem, hooks, network, real_claude
-from world.jail import FAILED, Watch, descendants
-from world.model import LAST_WORDS, Call, Model
-from world.net import attempt, bind_unix, is_readable, unused_port, wait_until
+from world.agents import LOCAL, PROJECTS, USERS, filesystem, hooks, network, real_claude
+from world.jail import Watch, descendants
+from world.model import LAST_WORDS, Call
+from world.net import attempt, bind_unix, is_readable, wait_until
 from world.terminal import Terminal
 
 UNASKED = ["--dangerously-skip-permissions"]  # So that whatever stops a command is the jail.
@@ -28,67 +28,18 @@ hooks:
 """
 
 
-class Claude(Desk):
-    def __init__(self, jails, keep):
-        super().__init__(jails)
-        self._keep = keep
-        self.env.update(ANTHROPIC_API_KEY="made-up", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1)
-        self.make_repository()
-        self.write_state()
-
-    def write_state(self, of_project=(), **keys):
-        project = {"hasTrustDialogAccepted": True, **dict(of_project)}
-        self.write("~/.claude.json", {"projects": {str(self.project): project}, **keys})
-
-    def script_model(self, commands):
-        self.model = self._keep(Model(unused_port(), commands))
-        self.env["ANTHROPIC_BASE_URL"] = self.model.url
-
-    def begin(self, commands, options=(), arguments=("--allowedTools=Bash,Skill",), prompt="Run the commands."):
-        self.script_model(commands)
-        return self.start([real_claude(), *arguments, "--print", prompt], options, stdin=subprocess.DEVNULL)
-
-    def run(self, commands, **settings):
-        """Returns the outcomes of the commands."""
-        self.result = self.begin(commands, **settings).finish()
-        assert (self.result.status, self.result.stdout.strip()) == (0, LAST_WORDS), self.result.stderr
-        return self.model.outcomes()
-
-    def refusal(self, **settings):
-        result = self.begin(["true"], **settings).finish(may_fail=True)
-        assert result.status == FAILED and not self.model.requests and not self.marks(), result
-        return result.stderr
-
-    def mark(self, name):
-        """A command that records where it runs."""
-        return f'echo "{name} in ${{JAILD:+the jail}}" >> {self.project}/marks'
-
-    def server(self, name, *arguments):
-        """An MCP server that does the same, and ends."""
-        script = self.write(f"{name}.sh", self.mark(name))
-        return {"command": "sh", "args": [str(script), *arguments]}
-
-    def marks(self):
-        """{name: "inside" or "outside"}, since the last call."""
-        file = self.path("marks")
-        found = re.findall(r"(.*) in (.*)", file.read_text()) if file.exists() else []
-        file.unlink(missing_ok=True)
-        assert len(dict(found)) == len(set(found)), found
-        return {name: "inside" if place else "outside" for name, place in found}
-
-
-@pytest.fixture
-def claude(user_jail, keep):
-    return Claude(user_jail, keep)
-
-
-def test_the_rails_suite_reaches_the_hosts_postgres(claude, postgres):
+def test_the_rails_suite_reaches_the_hosts_postgres_with_no_question(claude, postgres, user_jail, keep):
     shutil.copytree(Path(__file__).with_name("rails_app"), claude.path("app"))
     subprocess.run(["chown", "-R", f"{UID}:{UID}", claude.project], check=True)
     subprocess.run(["createdb", "-h", "localhost", "-U", "postgres", claude.top.name], check=True)
-    claude.write(PROJECTS, {"sandbox": {"enabled": True, "network": {"allowedDomains": [f"localhost:{postgres}"]}},
-                            "env": {"DATABASE_URL": f"postgresql:///{claude.top.name}"}})
-    _, tests = claude.run(["cd app", "bin/rails test"])
+    claude.write(PROJECTS, network(allowedDomains=[f"localhost:{postgres}"]))
+    claude.env["DATABASE_URL"] = f"postgresql:///{claude.top.name}"
+    claude.script_model(["cd app", "bin/rails test"])
+    command = claude.command_line([real_claude(), "--allowedTools=Bash", "--print", "Run the commands."])
+    terminal = keep(Terminal(user_jail, ["env", "-C", claude.project, *command]))
+    terminal.expect(LAST_WORDS)
+    assert terminal.process.wait() == 0 and "trust" not in terminal.transcript and "newer" not in terminal.transcript
+    _, tests = claude.model.outcomes()
     assert "2 runs, 2 assertions, 0 failures, 0 errors, 0 skips" in tests.text and "jaild:" not in tests.text
 
 
@@ -314,3 +265,28 @@ def test_commands_run_unasked_only_if_the_settings_say_so(claude):
         claude.write(USERS, {"sandbox": {"enabled": True, **switch}})
         [outcome] = claude.run(["python3 -c 'print(6 * 7)'"], arguments=[])
         assert outcome.text == ("42" if switch else "This command requires approval")
+
+
+def test_the_agents_own_tools_find_what_a_command_has_moved_to_tmpdir(claude):
+    claude.write("draft", "first words")
+
+    def read():
+        return Call("Read", {"file_path": claude.model.outcomes()[0].text})
+
+    moved, text = claude.run(['mv draft "$TMPDIR" && echo "$TMPDIR/draft"', read], arguments=UNASKED)
+    assert "first words" in text.text and Path(moved.text).read_text() == "first words"
+
+
+def test_the_agents_own_tools_cannot_write_an_answer(claude):
+    files = [claude.path(f"~/.local/state/{name}/trust/a.json") for name in ("jaild", "other")]
+    claude.run([Call("Write", {"file_path": str(file), "content": "{}"}) for file in files], arguments=UNASKED)
+    assert [file.exists() for file in files] == [False, True]
+
+
+def test_a_file_of_settings_reaches_claude_code_with_jailds_own(claude):
+    claude.write("c[i]/settings.json", {"env": {"WORD": "set"}, "sandbox": {"enabled": True},
+                                        "permissions": {"deny": ["Read(/key)"]}})
+    reads = [Call("Read", {"file_path": str(claude.write(name, "secret"))}) for name in ("c[i]/key", "key")]
+    variables, hidden, other = claude.run(["printenv WORD JAILD", *reads],
+                                          arguments=[*UNASKED, "--settings", "c[i]/settings.json"])
+    assert variables.text == "set\n1" and hidden.failed and "secret" in other.text

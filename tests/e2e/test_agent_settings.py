@@ -3,78 +3,16 @@ import json
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from world import JAILD, USER, identity
-from world.agents import LOCAL, PROJECTS, USERS, Desk, filesystem, hooks, network
-from world.init import mount
+from world.agents import ARGS_HOOK, LOCAL, PROJECTS, USERS, domains, filesystem, hooks, network
 from world.jail import FAILED, Watch, descendants
 from world.net import attempt, bind_unix, is_readable, wait_until
-from world.services import new_folder
 
 DENIED = 123
-STAND_IN = """#!/bin/bash
-# Its last argument is a script, in which `jailed LINE` does what Claude Code does with a hook.
-jailed() { "$CLAUDE_CODE_SHELL_PREFIX" "$1"; }
-eval "${@: -1}"
-"""
-ARGS_HOOK = "hooks:\n  Stop:\n    - hooks:\n        - {type: command, command: sh, args: [x]}"
-
-
-class StandIn(Desk):
-    def begin(self, script, options=(), arguments=(), **popen):
-        return self.start([self.write(self.top / "claude", STAND_IN, 0o755), *arguments, script], options, **popen)
-
-    def run(self, script, **settings):
-        return self.begin(script, **settings).finish()
-
-    def jailed(self, line, **settings):
-        self.env["LINE"] = line
-        return self.run('jailed "$LINE"', **settings)
-
-    def rules(self, **settings):
-        return json.loads(self.jailed("jaild status --json", **settings).stdout)
-
-    def can_write(self, folder, **settings):
-        note = self.path(folder) / "note"
-        result = self.jailed(f"touch {note}", **settings)
-        assert (result.status == 0) == note.exists(), result
-        note.unlink(missing_ok=True)
-        return result.status == 0
-
-    def refusal(self, **settings):
-        result = self.begin("echo started", **settings).finish(may_fail=True)
-        assert (result.status, result.stdout) == (FAILED, ""), result
-        return result.stderr
-
-    def starts(self, **settings):
-        return self.run("echo started", **settings).stdout == "started\n"
-
-
-@pytest.fixture
-def agent(user_jail):
-    return StandIn(user_jail)
-
-
-@pytest.fixture
-def managed():
-    """The folder /etc/claude-code, in an /etc that only this test has."""
-    real, own = new_folder(), new_folder()
-    mount("--rbind", "/etc", real)
-    for entry in Path("/etc").iterdir():
-        if entry.name != "claude-code":
-            (own / entry.name).symlink_to(entry.readlink() if entry.is_symlink() else real / entry.name)
-    (own / "claude-code").mkdir()
-    mount("--bind", own, "/etc")
-    yield own / "claude-code"
-    for place in "/etc", real:
-        subprocess.run(["umount", "--no-mtab", "--lazy", place], check=True)
-
-
-def domains(*names):
-    return network(allowedDomains=list(names))
+NEEDS_TRUST = "needs your trust; to give it: jaild trust"
 
 
 def test_the_rules_of_all_files_are_merged_and_printed_with_their_sources(agent, managed):
@@ -156,7 +94,7 @@ def test_a_project_reaches_a_unix_socket_only_if_its_file_is_named(agent, keep, 
     server.listen()
     agent.write(LOCAL, network(**json.loads(grant.replace('SOCKET"', f'{path}"'))) if grant else
                 {"permissions": {"allow": [f"WebFetch(domain:unix:{path})"]}})
-    assert "only if -c names it" in agent.jailed(f"nc -zU {path}").stderr
+    assert NEEDS_TRUST in agent.jailed(f"nc -zU {path}").stderr
     assert not is_readable(server)
     assert agent.jailed(f"nc -zU {path}", options=["-c", LOCAL]).status == 0 and is_readable(server)
 
@@ -179,7 +117,7 @@ def test_a_project_writes_outside_itself_only_if_its_file_is_named(agent, grant)
     agent.mkdir(agent.path("~/data"))
     agent.write(PROJECTS, grant)
     assert not agent.can_write("~/data")
-    assert "only if -c names it" in agent.run("true").stderr
+    assert NEEDS_TRUST in agent.run("true").stderr
     assert agent.can_write("~/data", options=["-c", PROJECTS])
 
 
@@ -192,7 +130,7 @@ def test_a_project_gains_nothing_through_a_link(agent, grant):
     agent.write(USERS, filesystem(denyRead=["~/data/key"]))
     agent.write(PROJECTS, grant)
     result = agent.jailed("cat link/key; touch link/note.txt own.txt")
-    assert result.stdout == "" and "only if -c names it" in result.stderr
+    assert result.stdout == "" and NEEDS_TRUST in result.stderr
     assert agent.path("own.txt").exists() and not agent.path("~/data/note.txt").exists()
 
 
@@ -222,7 +160,7 @@ def test_a_project_cannot_show_what_the_user_hides_within_it(agent, settings, op
     agent.write(USERS, settings)
     agent.write(PROJECTS, filesystem(denyRead=["./data"], allowRead=["./data/key"]))
     result = agent.jailed("cat data/key", options=options)
-    assert result.stdout == "" and "only if -c names it" in result.stderr
+    assert result.stdout == "" and NEEDS_TRUST in result.stderr
     assert agent.jailed("cat data/key", options=[*options, "-c", PROJECTS]).stdout == "secret"
 
 
@@ -276,6 +214,8 @@ ESCAPES = [
     *((LOCAL, {key: "x"}) for key in ("apiKeyHelper", "otelHeadersHelper", "proxyAuthHelper", "awsAuthRefresh",
                                       "gcpAuthRefresh", "awsCredentialExport", "processWrapper")),
     (PROJECTS, {"extraKnownMarketplaces": {"own": {"source": {"source": "directory", "path": "."}}}}),
+    (PROJECTS, {"env": {"PYTHONPATH": "src"}}),
+    (PROJECTS, {"env": {"ANTHROPIC_BASE_URL": "http://a.test"}}),
     (PROJECTS, hooks({"command": "sh", "args": []})),
     (PROJECTS, hooks({"command": "x", "shell": "powershell"})),
     (".mcp.json", server(env={"LD_PRELOAD": "x"})),
@@ -290,10 +230,11 @@ ESCAPES = [
 
 
 @pytest.mark.parametrize("name, content", ESCAPES, ids=lambda value: json.dumps(value)[:60])
-def test_a_project_that_could_run_a_command_outside_is_refused_unless_named(agent, name, content):
+def test_a_project_that_could_run_a_command_outside_is_refused_unless_named_or_trusted(agent, name, content):
     path = agent.write(name, content).resolve()
     assert f"jaild agent -c {path}\n" in agent.refusal()
     assert agent.starts(options=["-c", name])
+    assert str(path) in agent.trust("--yes").stdout and agent.starts()
 
 
 def test_skills_are_found_behind_links_and_in_added_folders(agent):
@@ -324,7 +265,7 @@ def test_an_ordinary_project_starts_without_a_warning(agent):
         "env": {"RAILS_ENV": "test", "NODE_OPTIONS": "--max-old-space-size=8192", "GIT_AUTHOR_NAME": "A",
                 "PAGER": "cat", "GIT_EDITOR": "true", "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
                 "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "9", "BASH_DEFAULT_TIMEOUT_MS": "9"},
-        "sandbox": {"enabled": True, "autoAllowBashIfSandboxed": True, "allowUnsandboxedCommands": False,
+        "sandbox": {"enabled": True, "autoAllowBashIfSandboxed": False, "allowUnsandboxedCommands": False,
                     "failIfUnavailable": True, "enableWeakerNestedSandbox": False, "excludedCommands": [],
                     "network": {"allowLocalBinding": True}, "filesystem": {"allowWrite": ["./build"]}},
         "enabledPlugins": {"a@claude-plugins-official": True}, "extraKnownMarketplaces": {},
@@ -335,7 +276,6 @@ def test_an_ordinary_project_starts_without_a_warning(agent):
     agent.write("~/.claude/skills/own/SKILL.md", f"---\n{ARGS_HOOK}\n---\n")
     agent.write(USERS, {"apiKeyHelper": "x", "env": {"PATH": "/bin"}})
     assert agent.run("true", options=["-q"]) == (0, "", "")
-    assert agent.starts(cwd="~/")
 
 
 def test_only_the_users_own_lines_run_outside(agent):
@@ -386,11 +326,12 @@ def test_the_agent_gets_its_arguments_and_the_users_settings_with_jailds(agent):
     settings = json.loads(words.pop(1))
     assert words == ["--settings", "-p", "--", "--settings", script]
     assert (settings["model"], settings["sandbox"]) == ("opus", {"enabled": False})
-    assert settings["permissions"] == {"deny": ["WebFetch", "PowerShell"]} and settings["disableAgentView"]
+    assert settings["permissions"] == {"deny": ["WebFetch", "PowerShell", f"Edit(/{agent.home}/.local/state/jaild/**)"]}
+    assert settings["disableAgentView"]
 
 
 def test_arguments_that_cannot_work_are_refused(agent):
-    assert "must be JSON" in agent.refusal(arguments=["--settings", "file.json"])
+    assert "cannot read 'file.json'" in agent.refusal(arguments=["--settings", "file.json"])
     assert "--bg" in agent.refusal(arguments=["--bg"])
     assert "cannot read" in agent.refusal(options=["-c", "missing.json"])
     result = agent.start(["true"]).finish(may_fail=True)
@@ -474,7 +415,7 @@ def test_on_deny_ask_lets_a_watch_answer(agent, user_jail, echo):
 def test_a_project_cannot_keep_a_denial_from_the_user_or_from_on_deny(agent, echo):
     path = agent.write(PROJECTS, network(quietlyDeniedDomains=[echo.rule]))
     loud = agent.jailed(f"nc -z localhost {echo.port}", options=["--on-deny", "fail"])
-    assert loud.status == DENIED and f"denied {echo.rule}" in loud.stderr and "read as deniedDomains" in loud.stderr
+    assert loud.status == DENIED and f"denied {echo.rule}" in loud.stderr and NEEDS_TRUST in loud.stderr
     quiet = agent.jailed(f"nc -z localhost {echo.port}", options=["--on-deny", "fail", "-c", path])
     assert quiet.status == 1 and f"deny-quietly {echo.rule}" in quiet.stderr and "denied" not in quiet.stderr
     assert echo.connections() == 0

@@ -6,12 +6,20 @@ from pathlib import Path
 
 from world import BIN, HOME, JAILD, UID
 from world.init import mount
+from world.jail import FAILED
 from world.services import new_folder
 
 FETCHED = Path(__file__).parents[2] / "build/peers/node_modules/@anthropic-ai"
 USERS = "~/.claude/settings.json"
 PROJECTS = ".claude/settings.json"
 LOCAL = ".claude/settings.local.json"
+STAND_IN = """#!/bin/bash
+# Its last argument is a script, in which `jailed LINE` does what Claude Code does with a hook.
+[[ $1 != --version ]] || exec echo "${RELEASE:-2.1.358} (Claude Code)"
+jailed() { "$CLAUDE_CODE_SHELL_PREFIX" "$1"; }
+eval "${@: -1}"
+"""
+ARGS_HOOK = "hooks:\n  Stop:\n    - hooks:\n        - {type: command, command: sh, args: [x]}"
 
 
 def real_claude():
@@ -27,6 +35,10 @@ def real_claude():
 
 def network(**keys):
     return {"sandbox": {"network": keys}}
+
+
+def domains(*names):
+    return network(allowedDomains=list(names))
 
 
 def filesystem(**keys):
@@ -73,8 +85,14 @@ class Desk:
         subprocess.run(["chown", "-R", f"{UID}:{UID}", self.project], check=True)
 
     def command_line(self, command, options=()):
-        variables = [f"{name}={value}" for name, value in self.env.items()]
-        return list(map(str, ["env", "-i", *variables, JAILD, "agent", *options, "--", *command]))
+        return self.with_variables(JAILD, "agent", *options, "--", *command)
+
+    def with_variables(self, *words):
+        return list(map(str, ["env", "-i", *(f"{name}={value}" for name, value in self.env.items()), *words]))
+
+    def trust(self, *options, cwd="."):
+        running = self.jails.spawn(self.with_variables(JAILD, "trust", *options), cwd=self.path(cwd))
+        return running.finish(may_fail=True)
 
     def start(self, command, options=(), cwd=".", **popen):
         return self.jails.spawn(self.command_line(command, options), cwd=self.path(cwd), **popen)
@@ -85,3 +103,35 @@ class Desk:
 
     def jail_names(self):
         return sorted(jail["name"] for jail in json.loads(self.ask("list", "--json").stdout))
+
+
+class StandIn(Desk):
+    """A script plays Claude Code."""
+
+    def begin(self, script, options=(), arguments=(), **popen):
+        return self.start([self.write(self.top / "claude", STAND_IN, 0o755), *arguments, script], options, **popen)
+
+    def run(self, script, **settings):
+        return self.begin(script, **settings).finish()
+
+    def jailed(self, line, **settings):
+        self.env["LINE"] = line
+        return self.run('jailed "$LINE"', **settings)
+
+    def rules(self, **settings):
+        return json.loads(self.jailed("jaild status --json", **settings).stdout)
+
+    def can_write(self, folder, **settings):
+        note = self.path(folder) / "note"
+        result = self.jailed(f"touch {note}", **settings)
+        assert (result.status == 0) == note.exists(), result
+        note.unlink(missing_ok=True)
+        return result.status == 0
+
+    def refusal(self, **settings):
+        result = self.begin("echo started", **settings).finish(may_fail=True)
+        assert (result.status, result.stdout) == (FAILED, ""), result
+        return result.stderr
+
+    def starts(self, **settings):
+        return self.run("echo started", **settings).stdout == "started\n"

@@ -1,10 +1,12 @@
 """Process 1 of the world: furnishes the namespaces, runs the command and reaps orphans."""
+import contextlib
 import os
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from world import BIN, HOME, HOSTNAME, JAILD, LIB, SCRATCH, UID, USER
@@ -30,6 +32,19 @@ def add_account(database, entry):
     rows = [line.split(":") for line in Path("/etc", database).read_text().splitlines() if line.count(":") > 2]
     others = [":".join(row) for row in rows if row[0] != USER and row[2] != str(UID)]
     replace_in_etc(database, "\n".join([*others, entry, ""]))
+
+
+def replace_temporary_folders(cleanup):
+    """jaild never removes what it makes in these, so the world has its own, on the same disk."""
+    for base in filter(lambda base: os.access(base, os.W_OK), ("/tmp", "/var/tmp")):
+        for uid in 0, UID:
+            place = Path(base, f"jaild-{uid}")
+            place.mkdir(0o700, exist_ok=True)
+            own = cleanup.enter_context(tempfile.TemporaryDirectory(dir=place, ignore_cleanup_errors=True))
+            for folder in place, own:
+                os.chown(folder, uid, uid)
+            mount("--bind", own, place)
+            cleanup.callback(subprocess.run, ["umount", "--no-mtab", "--lazy", place])
 
 
 def furnish(binary):
@@ -69,7 +84,7 @@ def environment():
     }
 
 
-def main(command):
+def main(command, cleanup):
     if os.getpid() != 1:
         sys.exit("start the world with tests/world/enter")
     try:
@@ -78,6 +93,7 @@ def main(command):
         sys.exit(f"cannot read the binary under test ({error}): run ./dev build, or set JAILD_BIN")
     os.umask(0o022)
     furnish(binary)
+    replace_temporary_folders(cleanup)
 
     settings = environment()
     os.environ["PATH"] = settings["PATH"]
@@ -93,4 +109,5 @@ def main(command):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    with contextlib.ExitStack() as stack:
+        sys.exit(main(sys.argv[1:], stack))
