@@ -17,6 +17,6 @@ struct gate_config {
 	const struct file_plan *file_plan;
 	const int *keep_fds;
 	size_t keep_fd_count;
-	bool direct, unix_datagrams, no_proxy_env, quiet;
+	bool direct, unix_datagrams, proxy_env, quiet;
 	bool follows_servers; /* ports are published or there are UDP rules, or either may come later */
 };

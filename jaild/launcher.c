@@ -290,7 +290,7 @@ static int become_gate(struct launcher *launcher, int *to_launcher, int *to_brid
 		.unix_datagrams = options->settings.policy.had_datagrams,
 		.follows_servers = launcher->naming || options->settings.publications.count ||
 		                   policy_has_udp(&options->settings.policy),
-		.no_proxy_env = options->no_proxy_env,
+		.proxy_env = options->proxy_env,
 		.quiet = options->quiet,
 	};
 	return gate_main(&config, to_launcher, to_bridge);

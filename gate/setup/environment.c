@@ -48,7 +48,6 @@ int environment_prepare(const struct gate_config *config, struct fault *fault)
 		{ "https_proxy", JAIL_HTTP_PROXY_URL },
 		{ "NO_PROXY", LOOPBACK_NAMES },
 		{ "no_proxy", LOOPBACK_NAMES },
-		{ "JAILD_SOCKS_PROXY", JAIL_SOCKS_PROXY_URL },
 	};
 	char **kept = environ;
 	for (char **entry = environ; *entry; entry++)
@@ -56,12 +55,15 @@ int environment_prepare(const struct gate_config *config, struct fault *fault)
 			*kept++ = *entry;
 	*kept = NULL;
 	int result = setenv("JAILD", "1", 1);
+	/* No client obeys these by itself. One that used a proxy unasked would see a dead service as a 502. */
+	result = result ?: setenv("JAILD_HTTP_PROXY", JAIL_HTTP_PROXY_URL, 1);
+	result = result ?: setenv("JAILD_SOCKS_PROXY", JAIL_SOCKS_PROXY_URL, 1);
 	/*
 	 * fakeroot first tries each chown for real, and forgives EPERM but not the EINVAL of an id that does not exist.
 	 */
 	if (!user_namespace_maps_every_id(&config->saved->caps))
 		result = result ?: setenv("FAKEROOTDONTTRYCHOWN", "1", 0);
-	for (size_t i = 0; !config->no_proxy_env && i < COUNT(proxy_variables); i++)
+	for (size_t i = 0; config->proxy_env && i < COUNT(proxy_variables); i++)
 		result = result ?: setenv(proxy_variables[i][0], proxy_variables[i][1], 1);
 	if (config->file_plan)
 		result = result ?: apply_file_rules(config);

@@ -69,7 +69,7 @@ static int make_texts(struct agent *agent, const char *prefix, struct fault *fau
 
 static int start_jail(struct agent *agent, struct options *options, const char *prefix, struct fault *fault)
 {
-	options->files.confines = options->no_proxy_env = true;
+	options->files.confines = true;
 	int result = agent_arguments_read(options->operands, &agent->arguments, fault);
 	result = result
 	                 ?: sources_find(&agent->sources, &agent->arguments, options->agent_configs,

@@ -14,7 +14,8 @@
 
 #define JAIL_COMMANDS (COMMAND_RUN | COMMAND_START | COMMAND_AGENT)
 #define POLICY_COMMANDS (JAIL_COMMANDS | COMMAND_CHECK)
-#define SWITCH(field) .flag = offsetof(struct options, field)
+#define SETS(field, to) .flag = offsetof(struct options, field), .value = (to)
+#define SWITCH(field) SETS(field, true)
 
 const char *const on_deny_modes[ON_DENY_MODES] = { "report", "fail", "kill", "ask" };
 
@@ -24,7 +25,8 @@ struct option_rule {
 	unsigned commands;
 	const char *example; /* of its value; NULL for a switch */
 	int (*take)(struct options *options, const char *value, struct fault *fault);
-	size_t flag; /* where the bool of a switch is */
+	size_t flag; /* a switch sets the byte there */
+	uint8_t value; /* to this, so the last of two opposite ones wins */
 	bool repeats, names_file;
 };
 
@@ -181,7 +183,8 @@ static const struct option_rule rules[] = {
 	{ "check-tls-name", 0, JAIL_COMMANDS, SWITCH(settings.checks_tls_names) },
 	{ "publish", 'p', JAIL_COMMANDS, "3000", take_publish, .repeats = true },
 	{ "upstream-proxy", 0, JAIL_COMMANDS, "http://proxy.example.com:3128", take_upstream },
-	{ "no-proxy-env", 0, JAIL_COMMANDS, SWITCH(no_proxy_env) },
+	{ "proxy-env", 0, JAIL_COMMANDS, SWITCH(proxy_env) },
+	{ "no-proxy-env", 0, JAIL_COMMANDS, SETS(proxy_env, false) },
 	{ "on-deny", 0, JAIL_COMMANDS, "kill", take_on_deny },
 	{ "log", 0, JAIL_COMMANDS, "jaild.log", take_log, .names_file = true },
 	{ "learn", 0, JAIL_COMMANDS, "policy.json", take_learn, .names_file = true },
@@ -353,7 +356,7 @@ static int parse_flags(struct options *options, const char *command_name, int ar
 		if (refused || (rule->example && strcmp(optarg, "--") == 0))
 			return refuse_value(rule, fault);
 		if (!rule->example)
-			*((bool *)options + rule->flag) = true;
+			*((uint8_t *)options + rule->flag) = rule->value;
 		else if (take_value(options, rule, argv[optind - 1], optarg, fault) < 0)
 			return -EINVAL;
 		last_repeatable = rule->repeats ? rule->name : NULL;

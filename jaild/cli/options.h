@@ -47,7 +47,7 @@ struct options {
 	int operand_count;
 	int (*in_place_of_command)(const struct file_copies *copies);
 	struct user user;
-	bool help, quiet, hide_host_ports, no_proxy_env, direct, no_polling, json, reports_to_caller;
+	bool help, quiet, hide_host_ports, proxy_env, direct, no_polling, json, reports_to_caller;
 	enum on_deny on_deny;
 	enum if_jailed if_jailed;
 	struct upstream_proxy upstream;

@@ -28,9 +28,9 @@ MAKEFILE = """CFLAGS = -O2 -D_GNU_SOURCE -I. -I/usr/include/libnl3
 all: $(patsubst %.c,%.o,$(wildcard common/*.c))
 """
 
-# Turns `load KIND HOST PORT SECONDS` into the same through $HTTP_PROXY.
+# Turns `load KIND HOST PORT SECONDS` into the same through the HTTP proxy of jaild or of sandbox-runtime.
 THROUGH_PROXY = r"""#!/bin/bash
-proxy=${HTTP_PROXY#http://} proxy=${proxy%/} credentials=
+proxy=${JAILD_HTTP_PROXY-$HTTP_PROXY} proxy=${proxy#http://} proxy=${proxy%/} credentials=
 if [[ $proxy == *@* ]]; then
     user=${proxy%@*}
     credentials="Proxy-Authorization: Basic $(printf %b "${user//%/\\x}" | base64 -w0)"$'\r\n'

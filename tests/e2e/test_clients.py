@@ -5,7 +5,6 @@ from world import PYTHON
 from world.net import attempt, unused_port
 from world.services import NGINX_GREETING
 
-NO_PROXY = "unset HTTP_PROXY HTTPS_PROXY http_proxy https_proxy; "
 URL = "http://localhost:$1/"
 CLIENTS = {
     "psql": ("postgres", "psql -h localhost -p $1 -U postgres -Atc 'select 6 * 7'", "42"),
@@ -23,10 +22,10 @@ CLIENTS = {
 def test_a_client_reaches_its_server_only_with_a_rule(jail, client, request, go_client):
     service, script, answer = CLIENTS[client]
     port = request.getfixturevalue(service)
-    allowed = jail.run(NO_PROXY + script, port, allow=[f"localhost:{port}"])
+    allowed = jail.run(script, port, allow=[f"localhost:{port}"])
     assert (allowed.status, allowed.stderr) == (0, "")
     assert answer in allowed.stdout
-    denied = jail.run(NO_PROXY + script, port)
+    denied = jail.run(script, port)
     assert denied.status != 0 and answer not in denied.stdout
     assert f"jaild: denied localhost:{port} to " in denied.stderr
 

@@ -88,7 +88,7 @@ def test_a_search_list_does_not_change_the_name_that_is_chained(user_jail, origi
     assert survey(user_jail, ["example.test"], port, allow=["*"], options=FLAG) == {"example.test": WEB}
 
 
-@pytest.mark.parametrize("options", [[], ["--no-proxy-env"]], ids=["proxy-env", "no-proxy-env"])
+@pytest.mark.parametrize("options", [[], ["--proxy-env"]], ids=["default", "proxy-env"])
 def test_tls_reaches_a_host_that_only_the_proxy_has_a_route_to(user_jail, company, far_nginx, options):
     command, allow = ["curl", "-sS", "https://beyond.test/"], ["beyond.test:443"]
     assert user_jail.run(command, allow=allow, options=options).status != 0
@@ -144,7 +144,7 @@ def test_the_callers_variables_are_the_last_resort(user_jail, origins, company, 
                          ids=["down", "wrong password", "no such name"])
 def test_a_failing_proxy_is_never_bypassed(user_jail, origins, company, port, proxy):
     script = "nc -z example.test $1 || curl -fi example.test:$1 || curl -fip example.test:$1"
-    done = user_jail.run(script, port, allow=["example.test"], options=["--upstream-proxy", proxy])
+    done = user_jail.run(script, port, allow=["example.test"], options=["--proxy-env", "--upstream-proxy", proxy])
     assert done.status != 0 and "jaild: denied" not in done.stderr and origins[WEB].connections() == 0
     for password in PROXY_PASSWORD, "wrong-word":
         assert_no_password(done.stdout + done.stderr, password)
@@ -157,7 +157,8 @@ def test_a_chained_connect_to_a_closed_port_fails(user_jail, far_echo, company, 
 
 @sources
 def test_the_password_never_enters_the_jail(jail, origins, company, port, named_by, source):
-    script = """curl -sv example.test:$1 other.test:$1; curl -svp example.test:$1; env
+    script = """curl -svx $JAILD_HTTP_PROXY example.test:$1 other.test:$1
+        curl -svpx $JAILD_HTTP_PROXY example.test:$1; env
         for process in /proc/[0-9]*; do
             [[ $(<$process/comm) =~ jaild|nsbridge ]] && cat $process/cmdline $process/environ
         done 2>/dev/null"""

@@ -102,7 +102,7 @@ def test_a_search_list_hides_neither_an_allowed_name_nor_a_denied_one(user_jail,
     if client == "go-get":
         request.getfixturevalue("go_client")
     etc("resolv.conf", KUBERNETES)
-    settings = dict(allow=[rule], deny=["other.test"], options=["--no-proxy-env"])
+    settings = dict(allow=[rule], deny=["other.test"])
     assert user_jail.run(f"{client} http://example.test:$1/", port, **settings) == (0, WEB, "")
     assert f"jaild: denied other.test:{port} to " in user_jail.run(f"{client} http://other.test:$1/", port,
                                                                    **settings).stderr

@@ -4,28 +4,44 @@ import os
 import pytest
 
 from world.check import allowed_among
+from world.internet import OTHER, WEB
+from world.net import unused_port
 
 INHERITED = {name: "http://proxy.test:8888" for scheme in ("http", "https", "all", "ftp")
              for name in (f"{scheme}_proxy", f"{scheme.upper()}_PROXY")}
-INHERITED.update(NO_PROXY="intranet.test", no_proxy="intranet.test", JAILD_SOCKS_PROXY="socks5h://proxy.test:1080")
+INHERITED.update(NO_PROXY="intranet.test", no_proxy="intranet.test", JAILD_SOCKS_PROXY="socks5h://proxy.test:1080",
+                 JAILD_HTTP_PROXY="http://proxy.test:8888")
+OWN = {"JAILD_HTTP_PROXY": "http://198.18.0.2:3128", "JAILD_SOCKS_PROXY": "socks5h://198.18.0.2:1080", "JAILD": "1",
+       "KEPT": "yes"}
 
 
 def variables():
     return {name: value for name, value in os.environ.items() if "PROXY" in name.upper() or name in ("JAILD", "KEPT")}
 
 
+@pytest.mark.parametrize("options", [[], ["--no-proxy-env"], ["--proxy-env", "--no-proxy-env"]], ids=" ".join)
+def test_by_default_only_jailds_own_variables_name_a_proxy(jail, options):
+    assert jail.call(variables, env={**INHERITED, "KEPT": "yes"}, options=options) == OWN
+
+
+@pytest.mark.parametrize("options", [["--proxy-env"], ["--no-proxy-env", "--proxy-env"]], ids=" ".join)
 @pytest.mark.parametrize("inherited", [{}, INHERITED], ids=["clean", "inherited"])
-def test_the_proxy_variables_name_the_jails_proxy_and_no_other(jail, inherited):
-    seen = jail.call(variables, env={**inherited, "KEPT": "yes"})
+def test_the_proxy_variables_name_the_jails_proxy_and_no_other(jail, inherited, options):
+    seen = jail.call(variables, env={**inherited, "KEPT": "yes"}, options=options)
     no_proxy = seen.pop("NO_PROXY")
     assert {"localhost", "127.0.0.1", "::1"} <= set(no_proxy.split(",")) and "intranet" not in no_proxy
     assert seen == {**dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"],
-                                    "http://198.18.0.2:3128"),
-                    "no_proxy": no_proxy, "JAILD_SOCKS_PROXY": "socks5h://198.18.0.2:1080", "JAILD": "1", "KEPT": "yes"}
+                                    OWN["JAILD_HTTP_PROXY"]), "no_proxy": no_proxy, **OWN}
 
 
-def test_no_proxy_env_sets_none_and_still_removes_the_inherited(user_jail):
-    assert user_jail.call(variables, env=INHERITED, options=["--no-proxy-env"]) == {"JAILD": "1"}
+def test_curl_sees_a_dead_service_as_it_does_outside_unless_it_is_sent_through_the_proxy(user_jail, origins, port):
+    def status(host, port, *options):
+        return user_jail.run(["curl", "-s", f"{host}:{port}"], allow=["example.test"], options=options).status
+
+    down = unused_port()
+    assert [status("example.test", port), status("example.test", down), status("other.test", port)] == [0, 7, 7]
+    assert status("example.test", down, "--proxy-env") == 0
+    assert (origins[WEB].targets(), origins[OTHER].connections()) == (["/"], 0)
 
 
 @pytest.mark.parametrize("separator", [",", " ", "\n", "\t", " , "], ids=repr)

@@ -9,11 +9,12 @@ import pytest
 
 from world.internet import OTHER, WEB
 from world.net import dial, exchange, listen, unused_port
-from world.routes import ask_proxy, by_connect, by_http, by_socks, fetch, head, read_head, read_reply, to_proxy
+from world.routes import (PROXY_ENV, ask_proxy, by_connect, by_http, by_socks, fetch, head, read_head, read_reply,
+                          to_proxy)
 
 ALLOW = ["example.test"]
 BOTH = ["example.test", "other.test"]
-CURL_BY_PROXY = 'curl -sS --noproxy "" -x "$HTTP_PROXY" -w " %{http_code}" http://127.0.0.1:$1/'
+CURL_BY_PROXY = 'curl -sS -x "$JAILD_HTTP_PROXY" -w " %{http_code}" http://127.0.0.1:$1/'
 
 
 def sha256(data):
@@ -117,20 +118,23 @@ def test_the_origin_sees_the_host_of_the_url_and_no_proxy_fields(user_jail, orig
 def test_an_upload_arrives_whole(user_jail, origins, port, folder, flags):
     data = random.Random(1).randbytes(5 << 20)
     (folder / "data").write_bytes(data)
-    done = user_jail.run(f"curl -sS {flags} -T data http://example.test:$1/", port, allow=ALLOW, cwd=folder)
+    done = user_jail.run(f"curl -sS {flags} -T data http://example.test:$1/", port, allow=ALLOW, cwd=folder,
+                         options=PROXY_ENV)
     assert done == (0, sha256(data), "")
 
 
 @pytest.mark.parametrize("first, body", [("$1/chunked", WEB), ("$1/until-close", WEB), ("$1/no-content", ""),
                                          ("$1/not-modified", ""), ("-I -o /dev/null $1/", "")])
 def test_each_kind_of_reply_ends_where_it_should(user_jail, origins, port, first, body):
-    done = user_jail.run(f"curl -sS {first} --next -sS $2", f"example.test:{port}", f"other.test:{port}", allow=BOTH)
+    done = user_jail.run(f"curl -sS {first} --next -sS $2", f"example.test:{port}", f"other.test:{port}", allow=BOTH,
+                         options=PROXY_ENV)
     assert done == (0, body + OTHER, "")
 
 
 @pytest.mark.parametrize("path, statuses", [("cut-short", [18, 56]), ("hang-up", [22, 52])])
 def test_a_broken_reply_does_not_look_whole(user_jail, origins, port, path, statuses):
-    assert user_jail.run(["curl", "-sf", f"example.test:{port}/{path}"], allow=ALLOW).status in statuses
+    done = user_jail.run(["curl", "-sf", f"example.test:{port}/{path}"], allow=ALLOW, options=PROXY_ENV)
+    assert done.status in statuses
 
 
 def test_a_websocket_upgrade_becomes_a_tunnel(user_jail, origins, port):

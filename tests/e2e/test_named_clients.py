@@ -6,6 +6,7 @@ import pytest
 
 from world import PYTHON, USER
 from world.internet import HOST
+from world.log import events
 from world.sites import GREETING
 
 APT = """mkdir -p lists/partial; echo "deb [trusted=yes] http://registry.example.test/apt ./" >sources.list
@@ -29,6 +30,9 @@ CLIENTS = {
     "apt": ("far_nginx", "registry.example.test:80", APT),
     "node-fetch": ("far_nginx", "example.test:443",
                    "node -e \"fetch('https://example.test/').then(reply => reply.text()).then(console.log)\""),
+    "urllib": ("far_nginx", "example.test:80",
+               f"{PYTHON} -c \"import urllib.request as r; print(r.urlopen('http://example.test/').read())\""),
+    "ruby": ("far_nginx", "example.test:80", "ruby -rnet/http -e 'puts Net::HTTP.get(URI(%(http://example.test/)))'"),
     "java": ("far_nginx", "example.test:443", "java -XX:TieredStopAtLevel=1 -XX:-UsePerfData -cp $1 "
              "-Djavax.net.ssl.trustStore=$1/trust -Djavax.net.ssl.trustStorePassword=public Get https://example.test/"),
     "go": ("far_nginx", "example.test:443", "go-get https://example.test/"),
@@ -43,8 +47,8 @@ def java_client(site):
                     "-storepass", "public"], cwd=site, check=True)
 
 
-@pytest.mark.parametrize("options", [[], ["--no-proxy-env"], ["--check-tls-name"]],
-                         ids=["proxy-env", "no-proxy-env", "check-tls-name"])
+@pytest.mark.parametrize("options", [[], ["--proxy-env"], ["--check-tls-name"]],
+                         ids=["default", "proxy-env", "check-tls-name"])
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_client_reaches_a_named_host_only_with_a_rule(user_jail, dns, site, folder, request, client, options):
     service, destination, script = CLIENTS[client]
@@ -52,7 +56,8 @@ def test_a_client_reaches_a_named_host_only_with_a_rule(user_jail, dns, site, fo
         request.getfixturevalue(client + "_client")
     visitors = request.getfixturevalue(service)
     visitors.clear()
-    settings = dict(options=options, cwd=folder, env={"HOME": str(folder), "NODE_EXTRA_CA_CERTS": f"{site}/ca.pem"})
+    settings = dict(options=[*options, "--log", folder / "log"], cwd=folder,
+                    env={"HOME": str(folder), "NODE_EXTRA_CA_CERTS": f"{site}/ca.pem"})
 
     denied = user_jail.run(script, site, allow=["other.test"], **settings)
     assert denied.status != 0 and GREETING not in denied.stdout
@@ -63,3 +68,5 @@ def test_a_client_reaches_a_named_host_only_with_a_rule(user_jail, dns, site, fo
     assert allowed.status == 0 and GREETING in allowed.stdout, allowed.stderr
     assert "jaild:" not in allowed.stderr
     assert set(visitors.entries()) == {HOST}
+    if "--proxy-env" not in options:  # It has not picked up JAILD_HTTP_PROXY or JAILD_SOCKS_PROXY.
+        assert {route for route, in events(folder / "log", "route")} <= {"socket", "unix"}

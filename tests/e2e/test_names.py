@@ -86,8 +86,8 @@ def test_a_guard_against_request_forgery_tells_a_public_name_from_a_private_one(
 
 @pytest.mark.parametrize("flag, address", [("-4", WEB), ("-6", WEB6)])
 def test_curl_gets_the_address_family_that_it_asks_for(jail, origins, port, flag, address):
-    assert jail.run(["curl", "-sS", flag, "-w", " %{remote_ip}", f"http://dual.test:{port}/"], allow=["dual.test"],
-                    options=["--no-proxy-env"]) == (0, f"{address} {address}", "")
+    assert jail.run(["curl", "-sS", flag, "-w", " %{remote_ip}", f"http://dual.test:{port}/"],
+                    allow=["dual.test"]) == (0, f"{address} {address}", "")
 
 
 def test_a_name_whose_ipv6_address_is_held_gets_an_ipv6_stand_in(user_jail, origins, port):

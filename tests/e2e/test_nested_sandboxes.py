@@ -86,7 +86,7 @@ def test_sandbox_runtime_reaches_a_host_only_if_the_jail_allows_it_too(srt, orig
     # The command may start before its proxy listens, and then curl's status is 7.
     fetch = f"until curl -s http://example.test:{port}/; (($? != 7)); do :; done"
 
-    assert f"jaild: denied example.test:{port}" in srt(fetch).stdout
+    assert f"jaild: denied example.test:{port}" in srt(fetch).stderr
     assert origins[WEB].targets() == []
 
     assert srt(fetch, allow=[f"example.test:{port}"]).stdout == WEB

@@ -17,7 +17,8 @@ from world.internet import OTHER, PROXY, WEB
 from world.net import (DEADLINE, attempt, bind_unix, dial, is_dialling, is_readable, outcome, read_all, reset,
                        unused_port, wait_until)
 from world.origin import Origin
-from world.routes import HTTP_PORT, PROXY_ADDRESS, SOCKS_HELLO, SOCKS_PORT, head, read_reply, socks_request, to_proxy
+from world.routes import (HTTP_PORT, PROXY_ADDRESS, PROXY_ENV, SOCKS_HELLO, SOCKS_PORT, head, read_reply,
+                          socks_request, to_proxy)
 from world.sites import GREETING, NAMES, PROXY_PASSWORD, PROXY_PORT, PROXY_USER
 from world.streams import MIB, fill
 from world.talk import pause
@@ -67,7 +68,7 @@ def logged(path):
 
 def test_many_requests_make_one_connection_and_one_lookup_and_each_is_logged(user_jail, origins, dns, port, folder):
     done = user_jail.run(["curl", "-sS", f"example.test:{port}/[1-1500]"], allow=ALLOW,
-                         options=["--log", f"{folder}/log"])
+                         options=[*PROXY_ENV, "--log", f"{folder}/log"])
     assert done == (0, WEB * 1500, "")
     assert origins[WEB].connections() == 1 and len(dns.entries()) <= 2  # A and AAAA
     assert logged(folder / "log") == [("allow", "example.test")] * 1500
@@ -85,7 +86,7 @@ for _ in range(3): print(session.get(sys.argv[1]).text, end="")' $1""",
 @pytest.mark.parametrize("client", KEEPING_CLIENTS)
 def test_other_clients_keep_their_connection_too(user_jail, origins, port, folder, client):
     done = user_jail.run(KEEPING_CLIENTS[client], f"http://example.test:{port}/chunked", allow=ALLOW,
-                         options=["--log", f"{folder}/log"])
+                         options=[*PROXY_ENV, "--log", f"{folder}/log"])
     assert done == (0, WEB * 3, "") and origins[WEB].connections() == 1
     assert (folder / "log").read_text().count('"http"') == 3
 
@@ -152,7 +153,8 @@ def test_a_connection_that_cannot_be_kept_costs_no_request(user_jail, origins, p
 
 @pytest.mark.parametrize("script", ["curl -sS $1 $1", "curl -sS -d '' $1 $1", "wget -qO- --waitretry 0 $1 $1"])
 def test_a_client_tries_again_when_the_origin_closes_under_its_request(user_jail, origins, port, script):
-    assert user_jail.run(script, f"http://example.test:{port}/only-first", allow=ALLOW) == (0, WEB * 2, "")
+    done = user_jail.run(script, f"http://example.test:{port}/only-first", allow=ALLOW, options=PROXY_ENV)
+    assert done == (0, WEB * 2, "")
     assert (len(origins[WEB].requests), origins[WEB].connections()) == (3, 2)
 
 
@@ -199,7 +201,7 @@ def test_the_dial_ends_when_curl_gives_up(user_jail, stuck, port, folder, flags)
     (folder / "large").write_bytes(bytes(900_000))
     script = f"curl -s --noproxy '' -m {2 * PATIENCE} {flags} 127.0.0.1:$1; echo $?; read"
     running = user_jail.start(script, port, allow=[f"localhost:{port}"], cwd=folder,
-                              options=["--log", f"{folder}/log"])
+                              options=[*PROXY_ENV, "--log", f"{folder}/log"])
     assert running.hear() == 28
     wait_until(lambda: not is_dialling(port))
     admit(stuck)
@@ -254,7 +256,7 @@ def test_an_upload_that_hides_the_fin_is_delivered_if_its_client_closes_at_once(
 
 def test_a_request_that_was_given_up_does_not_hold_up_the_exit(user_jail, stuck, port):
     script = f"curl -s --noproxy '' -m {2 * PATIENCE} -d x 127.0.0.1:$1"
-    assert user_jail.run(script, port, allow=[f"localhost:{port}"]) == (28, "", "")
+    assert user_jail.run(script, port, allow=[f"localhost:{port}"], options=PROXY_ENV) == (28, "", "")
 
 
 def test_the_dial_ends_when_the_client_resets(user_jail, stuck, port):
@@ -419,7 +421,7 @@ def test_a_response_that_curl_accepts_outside_is_passed_on_in_exact_form(user_ja
     origins[WEB].replies["/a"], exact = UNTIDY[case]
     curl = ["curl", "-sS", f"example.test:{port}/a", f"example.test:{port}/"]
     assert subprocess.check_output(curl, text=True) == "hi" + WEB
-    assert user_jail.run(curl, allow=ALLOW) == (0, "hi" + WEB, "")
+    assert user_jail.run(curl, allow=ALLOW, options=PROXY_ENV) == (0, "hi" + WEB, "")
     passed = user_jail.call(all_that_answers, get(port, "/a"), allow=ALLOW)
     assert passed.replace(b"Connection: close\r\n", b"") == exact
 
@@ -453,7 +455,8 @@ def test_a_client_of_http_1_0_gets_no_chunks_and_no_interim_response(user_jail, 
 @pytest.mark.parametrize("flag", ["--http1.0", "--http1.1"])
 def test_chunks_that_are_cut_short_do_not_look_whole(user_jail, origins, port, flag):
     origins[WEB].replies["/then-close"] = OK + CHUNKED + b"2\r\nhi\r\n"
-    assert user_jail.run(["curl", "-s", flag, f"example.test:{port}/then-close"], allow=ALLOW).status in (18, 56)
+    done = user_jail.run(["curl", "-s", flag, f"example.test:{port}/then-close"], allow=ALLOW, options=PROXY_ENV)
+    assert done.status in (18, 56)
 
 
 def test_a_body_that_the_bridges_death_cuts_short_does_not_look_whole(user_jail, listener, port, folder, keep):
@@ -500,15 +503,15 @@ def test_options_with_no_path_asks_about_the_whole_server(user_jail, origins, po
 
 def test_an_https_url_without_connect_is_explained_on_stderr(user_jail, dns, far_nginx):
     script = "curl -sf --request-target 'https://example.test/?secret' http://example.test/"
-    done = user_jail.run(f"{script}; {script}", allow=ALLOW)
+    done = user_jail.run(f"{script}; {script}", allow=ALLOW, options=PROXY_ENV)
     [line] = done.stderr.splitlines()
-    assert done.status == 22 and line.startswith("jaild: curl ") and "--no-proxy-env" in line and "secret" not in line
-    assert user_jail.run("curl -sf https://example.test/", allow=ALLOW) == (0, GREETING + "\n", "")
+    assert done.status == 22 and line.startswith("jaild: curl ") and "--proxy-env" in line and "secret" not in line
+    assert user_jail.run("curl -sf https://example.test/", allow=ALLOW, options=PROXY_ENV) == (0, GREETING + "\n", "")
 
 
 def test_an_https_url_without_connect_is_explained_in_the_status_line(user_jail):
     line = user_jail.call(all_that_answers, head("GET", "https://example.test/"), allow=ALLOW).splitlines()[0]
-    assert line.startswith(b"HTTP/1.1 400 ") and b"--no-proxy-env" in line
+    assert line.startswith(b"HTTP/1.1 400 ") and b"--proxy-env" in line
 
 
 @pytest.mark.parametrize("answer, words", [
@@ -539,16 +542,7 @@ def test_an_upstream_proxys_refusal_is_told_once_for_each_of_20_destinations(use
 @pytest.mark.parametrize("flags", ["", "-p"], ids=["plain", "CONNECT"])
 def test_an_upstream_proxys_own_error_is_told_from_an_origins(user_jail, origins, company, port, flags):
     origins[WEB].replies["/a"] = b"HTTP/1.1 500 Oops\r\n" + HI
-    settings = dict(allow=["*.test"], options=["--upstream-proxy", COMPANY])
+    settings = dict(allow=["*.test"], options=[*PROXY_ENV, "--upstream-proxy", COMPANY])
     assert user_jail.run(f"curl -sf {flags} example.test:$1/a", port, **settings) == (22, "", "")
     done = user_jail.run(f"curl -sf {flags} missing.test:$1", port, **settings)
     assert done.status != 0 and "add missing.test to no_proxy" in done.stderr
-
-
-def test_a_wait_loop_falls_through_on_a_502_unless_it_avoids_the_proxy_or_reads_the_status(user_jail, origins, port):
-    def status(flags, port, *options):
-        return user_jail.run(f"curl {flags} example.test:$1", port, allow=ALLOW, options=options).status
-
-    down = unused_port()
-    assert [status("-s", down), status("-s", down, "--no-proxy-env"), status("-sf", down)] == [0, 7, 22]
-    assert [status("-s", port, "--no-proxy-env"), status("-sf", port)] == [0, 0]

@@ -9,7 +9,7 @@ import pytest
 
 from world.internet import OTHER, WEB
 from world.net import attempt, listen
-from world.routes import ROUTES, fetch
+from world.routes import CURL_ROUTES, ROUTES, fetch
 from world.talk import pause
 
 CAP, WINDOW_SECONDS = 20, 5
@@ -39,8 +39,8 @@ def test_a_client_that_tries_both_families_is_one_denial(user_jail, echo):
     assert done.stderr.count("jaild: ") == 1 and echo.connections() == 0
 
 
-@pytest.mark.parametrize("flags", ["", "-p", "-x $JAILD_SOCKS_PROXY"], ids=["http", "connect", "socks"])
-def test_proxy_requests_each_name_their_own_program(user_jail, origins, folder, port, flags):
+@pytest.mark.parametrize("flags", CURL_ROUTES.values(), ids=CURL_ROUTES)
+def test_requests_each_name_their_own_program(user_jail, origins, folder, port, flags):
     script = f"""for name in one two three; do
         ln -s "$(command -v curl)" $name; ./$name -sf {flags} $name.test:$1 & done; wait"""
     errors = user_jail.run(script, port, cwd=folder).stderr

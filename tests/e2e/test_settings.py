@@ -161,7 +161,7 @@ def test_under_a_managed_file_the_advice_is_to_add_to_that_file(user_jail, dns, 
         return f"to allow it: add {rule} to allowedDomains in each file that sets allowManagedDomainsOnly"
 
     options = ["-c", write(managed())]
-    done = user_jail.run("curl -s example.test; dig +short other.test TXT", options=options)
+    done = user_jail.run("curl -sx $JAILD_HTTP_PROXY example.test; dig +short other.test TXT", options=options)
     assert advice("example.test:80") in done.stdout and "--allow" not in done.stdout + done.stderr
     assert advice("example.test:80") in done.stderr and advice("other.test:53") in done.stderr
     assert run_check(user_jail, *options, "example.test:80", "unix:/run/a").stdout.splitlines() == [

@@ -18,8 +18,8 @@ from world.jail import FAILED, PROCESSES, status_of
 from world.net import (DEADLINE, attempt, dial, error_name, exchange, is_readable, listen, outcome, read_all,
                        tcp_socket, unused_port, wait_until)
 from world.remote import python
-from world.routes import (ROUTES, SOCKS_HELLO, SOCKS_PORT, authority, head, read_head, read_socks_code, socks_request,
-                          to_proxy)
+from world.routes import (CURL_ROUTES, ROUTES, SOCKS_HELLO, SOCKS_PORT, authority, head, read_head, read_socks_code,
+                          socks_request, to_proxy)
 from world.streams import MIB, fill
 from world.talk import pause, tell
 
@@ -300,8 +300,7 @@ def test_a_download_cut_by_the_death_of_a_process_is_reset(user_jail, listener, 
 
 @pytest.mark.relayed
 @pytest.mark.parametrize("victim", ["jaild-gate", "nsbridge"])
-@pytest.mark.parametrize("way", ["--noproxy '*'", "--noproxy '' -x $http_proxy", "--noproxy '' -px $http_proxy",
-                                 "--noproxy '' --socks5 198.18.0.2"], ids=["socket", "http", "connect", "socks"])
+@pytest.mark.parametrize("way", CURL_ROUTES.values(), ids=CURL_ROUTES)
 def test_a_script_does_not_go_on_after_a_download_that_was_cut(user_jail, listener, port, keep, way, victim):
     running = user_jail.start(f"curl -sN {way} 127.0.0.1:$1 && echo next step", port, allow=ALL)
     peer = keep(listener.accept()[0])

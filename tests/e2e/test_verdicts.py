@@ -6,7 +6,7 @@ import pytest
 from world.check import allowed_among, run_check
 from world.internet import HOST, OTHER, PRIVATE, WEB, WEB6
 from world.net import attempt, listen
-from world.routes import ROUTES, authority, by_connect, by_http, by_socks, survey
+from world.routes import CURL_ROUTES, ROUTES, authority, by_connect, by_http, by_socks, survey
 
 NO = "denied"
 LOCAL = "127.0.0.1"
@@ -64,12 +64,12 @@ def test_an_odd_spelling_never_gets_past_a_deny_rule(user_jail, origins, dns, po
 def test_each_process_gets_one_denial_line_whatever_the_route_and_spelling(user_jail, origins, port):
     script = """for host in other.test OTHER.test.; do
         nc -z $host $1; curl -s $host:$1; curl -sp $host:$1; curl -sx $JAILD_SOCKS_PROXY $host:$1; done"""
-    assert user_jail.run(script, port).stderr.splitlines() == 2 * [
+    assert user_jail.run(script, port, options=["--proxy-env"]).stderr.splitlines() == 2 * [
         f"jaild: denied other.test:{port} to {program}; to allow it: --allow other.test:{port}"
         for program in ("nc", "curl", "curl", "curl")]
 
 
-@pytest.mark.parametrize("flags", ["", "-p", "-x $JAILD_SOCKS_PROXY", "--noproxy '*'"])
+@pytest.mark.parametrize("flags", CURL_ROUTES.values(), ids=CURL_ROUTES)
 def test_a_denial_names_the_program_on_every_route(user_jail, origins, port, flags):
     done = user_jail.run(f"curl -sf {flags} other.test:$1; curl -sf {flags} example.test:$1", port,
                          allow=["example.test"])

@@ -9,6 +9,9 @@ from world import PYTHON
 from world.net import DEADLINE, error_name, read_all
 
 PROXY_ADDRESS, HTTP_PORT, SOCKS_PORT = "198.18.0.2", 3128, 1080
+PROXY_ENV = ["--proxy-env"]  # the options under which ordinary clients use the HTTP proxy
+CURL_ROUTES = {"socket": "", "http": "-x $JAILD_HTTP_PROXY", "connect": "-px $JAILD_HTTP_PROXY",
+               "socks": "-x $JAILD_SOCKS_PROXY"}
 ROUTES = ["socket", "connect", "http", "socks"]
 DENIED = {"socket": "EACCES", "connect": 403, "http": 403, "socks": 2}
 DOWN = {"socket": ["ECONNREFUSED", "ENETUNREACH", "EHOSTUNREACH", "no such name"], "connect": [502, 504],
