@@ -304,6 +304,7 @@ static int become_bridge(struct launcher *launcher, int *to_launcher, int *to_ga
 	struct bridge_config config = {
 		.settings = &options->settings,
 		.file_rules = options->files.confines ? &options->files.rules : NULL,
+		.name_checking = options->name_checking,
 		.hide_host_ports = options->hide_host_ports,
 		.kill_on_denial = options->on_deny == ON_DENY_KILL,
 		.ask_on_denial = options->on_deny == ON_DENY_ASK,

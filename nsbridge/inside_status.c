@@ -3,7 +3,7 @@
 static void on_read(struct client *client)
 {
 	const struct inside_status *status = client->context;
-	json_t *rules = describe_rules(status->settings, status->file_rules);
+	json_t *rules = describe_rules(status->settings, status->name_checking, status->file_rules);
 	AUTO_FREE char *text = json_dumps(rules, JSON_COMPACT);
 	json_decref(rules);
 	buffered_put(&client->socket, bytes_of(text ?: ""));

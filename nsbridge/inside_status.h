@@ -10,6 +10,7 @@ enum {
 
 struct inside_status {
 	const struct settings *settings;
+	enum name_checking name_checking;
 	const struct file_rules *file_rules; /* or NULL */
 	size_t clients;
 };

@@ -342,8 +342,9 @@ static void join_parts(struct bridge *bridge, const struct bridge_config *config
 		.notices = &bridge->notices,
 		.permits = settings->policy.jail_name ? &bridge->permits : NULL,
 		.asking = config->ask_on_denial ? &bridge->asking : NULL,
-		.name_checks = settings->checks_tls_names ? &bridge->name_checks : NULL,
+		.name_checks = &bridge->name_checks,
 	};
+	bridge->name_checks.checking = config->name_checking;
 	bridge->outbound.facts.upstream = &settings->upstream;
 	bridge->outbound.facts.search_list = resolver_config(resolver);
 	bridge->outbound.facts.published = &settings->publications;
@@ -362,7 +363,7 @@ static void join_parts(struct bridge *bridge, const struct bridge_config *config
 	};
 	flows_init(&bridge->flows, bridge->loop, &bridge->connections, &bridge->outbound);
 	bridge->writes.events = &bridge->events;
-	bridge->status = (struct inside_status){ settings, config->file_rules };
+	bridge->status = (struct inside_status){ settings, config->name_checking, config->file_rules };
 	bridge->asking.launcher = &bridge->launcher;
 	bridge->live = (struct live_rules){ config->settings, &bridge->outbound, &bridge->publisher, &bridge->flows };
 	share_out_descriptors(bridge);

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "policy/files/rules.h"
+#include "policy/name_verdict.h"
 #include "policy/settings.h"
 
 struct bridge_config {
 	struct settings *settings;
 	const struct file_rules *file_rules; /* or NULL */
+	enum name_checking name_checking;
 	bool hide_host_ports;
 	bool kill_on_denial, ask_on_denial;
 	bool report_all; /* and not only denials */

@@ -65,13 +65,14 @@ static json_t *describe_files(const struct file_rules *files)
 	                 "allow_read", list_paths(files, ALLOW_READ));
 }
 
-json_t *describe_rules(const struct settings *settings, const struct file_rules *files)
+json_t *describe_rules(const struct settings *settings, enum name_checking checking, const struct file_rules *files)
 {
 	const struct policy *policy = &settings->policy;
-	return json_pack("{s:s?, s:b, s:b, s:o, s:o, s:o, s:o, s:o}",           //
+	return json_pack("{s:s?, s:b, s:b, s:b, s:o, s:o, s:o, s:o, s:o}",      //
 	                 "name", policy->jail_name,                             //
 	                 "learning", policy->learning,                          //
-	                 "check_tls_name", settings->checks_tls_names,          //
+	                 "check_tls_name", checking == NAME_CHECKING_STRICT,    //
+	                 "no_check_tls_name", checking == NAME_CHECKING_OFF,    //
 	                 "allow", list_allowed(policy),                         //
 	                 "deny", list_rules(&policy->deny, &policy->quiet),     //
 	                 "deny_quietly", list_rules(&policy->quiet, NULL),      //

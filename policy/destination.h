@@ -9,6 +9,11 @@ enum {
 	DESTINATION_TEXT_MAX = HOST_NAME_SIZE + sizeof("[]:65535"),
 };
 
+enum {
+	HTTP_PORT = 80,
+	HTTPS_PORT = 443,
+};
+
 enum host_kind {
 	HOST_LOCALHOST,
 	HOST_NAME,

@@ -117,12 +117,13 @@ const char *explain_denial(const struct event *event, const struct policy *polic
 	case REASON_UNREADABLE_NAME:
 		if (address_is_unspecified(&event->culprit)) {
 			snprintf(out, ADVICE_MAX,
-			         "%s; to allow it, start the jail without --check-tls-name or requireHostMatch",
+			         "%s; to allow it, start the jail with --no-check-tls-name and no requireHostMatch",
 			         why_nameless(event->reason));
 			return out;
 		}
-		used = snprintf(out, ADVICE_MAX, "%s, so --check-tls-name needs a rule for the address; ",
-		                why_nameless(event->reason));
+		used = snprintf(out, ADVICE_MAX, "%s, so %s needs a rule for the address; ",
+		                why_nameless(event->reason),
+		                event->reason == REASON_UNREADABLE_NAME ? "it" : "--check-tls-name");
 		break;
 	default:
 		break;

@@ -3,6 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
+bool name_checking_covers(enum name_checking checking, uint16_t port)
+{
+	return checking == NAME_CHECKING_STRICT ||
+	       (checking == NAME_CHECKING_WEB && (port == HTTP_PORT || port == HTTPS_PORT));
+}
+
 struct name_claim name_claim_of(const struct destination *dialled, const struct destination *name)
 {
 	struct name_claim claim = { *name, REASON_OTHER_NAME };

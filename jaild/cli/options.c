@@ -25,7 +25,7 @@ struct option_rule {
 	unsigned commands;
 	const char *example; /* of its value; NULL for a switch */
 	int (*take)(struct options *options, const char *value, struct fault *fault);
-	size_t flag; /* a switch sets the byte there */
+	size_t flag;   /* a switch sets the byte there */
 	uint8_t value; /* to this, so the last of two opposite ones wins */
 	bool repeats, names_file;
 };
@@ -180,7 +180,8 @@ static const struct option_rule rules[] = {
 	{ "deny-read", 0, POLICY_COMMANDS, "~/.ssh", take_deny_read, .repeats = true, .names_file = true },
 	{ "allow-read", 0, POLICY_COMMANDS, "~/.ssh/known_hosts", take_allow_read, .repeats = true,
 	  .names_file = true },
-	{ "check-tls-name", 0, JAIL_COMMANDS, SWITCH(settings.checks_tls_names) },
+	{ "check-tls-name", 0, JAIL_COMMANDS, SETS(name_checking, NAME_CHECKING_STRICT) },
+	{ "no-check-tls-name", 0, JAIL_COMMANDS, SETS(name_checking, NAME_CHECKING_OFF) },
 	{ "publish", 'p', JAIL_COMMANDS, "3000", take_publish, .repeats = true },
 	{ "upstream-proxy", 0, JAIL_COMMANDS, "http://proxy.example.com:3128", take_upstream },
 	{ "proxy-env", 0, JAIL_COMMANDS, SWITCH(proxy_env) },
@@ -397,6 +398,18 @@ int options_parse(struct options *options, enum command command, int argc, char 
 	return result;
 }
 
+/* A file's restriction holds whatever the options say, as its deny rules do. */
+static void settle_name_checking(struct options *options)
+{
+	struct settings *settings = &options->settings;
+	if (settings->checks_tls_names && options->name_checking == NAME_CHECKING_OFF)
+		warnings_add(&settings->warnings,
+		             "--no-check-tls-name has no effect, since a settings file has requireHostMatch");
+	settings->checks_tls_names |= options->name_checking == NAME_CHECKING_STRICT;
+	if (settings->checks_tls_names)
+		options->name_checking = NAME_CHECKING_STRICT;
+}
+
 int options_settle(struct options *options, struct fault *fault)
 {
 	if (options->on_deny == ON_DENY_ASK && !options->name)
@@ -416,6 +429,7 @@ int options_settle(struct options *options, struct fault *fault)
 		settings->upstream.plain = settings->upstream.tunnels = options->upstream;
 	if (result == 0 && options->command != COMMAND_CHECK)
 		result = variables_read_proxy(settings, has_upstream, fault);
+	settle_name_checking(options);
 	settings_seal(settings);
 	settings->policy.had_datagrams = policy_judge_datagrams(&settings->policy).allowed;
 	if (result == 0 && !policy_add_udp_ports(&settings->policy.allow, &(struct port_list){ 0 }))

@@ -3,6 +3,7 @@
 
 #include "jaild/cli/file_options.h"
 #include "jaild/user/lookup.h"
+#include "policy/name_verdict.h"
 #include "policy/settings.h"
 
 #include <sys/types.h>
@@ -48,6 +49,7 @@ struct options {
 	int (*in_place_of_command)(const struct file_copies *copies);
 	struct user user;
 	bool help, quiet, hide_host_ports, proxy_env, direct, no_polling, json, reports_to_caller;
+	enum name_checking name_checking; /* once settled, with what the settings files say */
 	enum on_deny on_deny;
 	enum if_jailed if_jailed;
 	struct upstream_proxy upstream;

@@ -48,6 +48,8 @@ static void print_rules(json_t *status)
 			say_result("  %s %s", lists[i].flag, json_string_value(rule) ?: "");
 	if (json_is_true(json_object_get(status, "check_tls_name")))
 		puts("  check-tls-name");
+	if (json_is_true(json_object_get(status, "no_check_tls_name")))
+		puts("  no-check-tls-name");
 	if (!json_is_object(files))
 		puts("  files are not confined");
 }

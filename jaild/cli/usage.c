@@ -16,8 +16,9 @@ static const struct {
 	                      "udp:localhost:8125, unixgram:* (syslog and the like)" },
 	{ "-d, --deny RULE", "beats any allow rule" },
 	{ "--deny-quietly RULE", "the same, with no line and no --on-deny" },
-	{ "--check-tls-name", "under a rule for a name, deny a TLS hello or an HTTP\n"
-	                      "Host that names a host which is not allowed" },
+	{ "--check-tls-name", "check the host in a TLS hello or HTTP request on every\n"
+	                      "port, and deny a hello that names none" },
+	{ "--no-check-tls-name", "do not check it, even on ports 80 and 443" },
 	{ "-c, --config FILE", "take rules from a settings file" },
 	{ "-p, --publish PORT", "reach a server inside from the host: 3000,\n"
 	                        "[ADDR:]HOST_PORT[:JAIL_PORT] or [ADDR:]FIRST-LAST" },

@@ -3,7 +3,6 @@
 #include <string.h>
 
 enum {
-	HTTPS_PORT = 443,
 	RECORD_PAYLOAD_MAX = 16 * 1024,
 	MESSAGE_HEADER_SIZE = 4,
 	VERSION_AND_RANDOM_SIZE = 2 + 32,

@@ -2,13 +2,13 @@
 
 #include "nsbridge/name_check/client_hello.h"
 #include "nsbridge/name_check/scanner.h"
-#include "policy/name_verdict.h"
 
 #include <errno.h>
 #include <string.h>
 
-static const double WHOLE_MESSAGE_SECONDS = 10; /* for a hello or a head, from when it is known to be one */
-static const double NEXT_BYTE_SECONDS = 1;      /* for what only starts like one */
+/* For a hello or a head, from when it is known to be one. Servers usually give up on a slow client sooner. */
+static const double WHOLE_MESSAGE_SECONDS = 120;
+static const double NEXT_BYTE_SECONDS = 1; /* for what only starts like one */
 
 enum {
 	TLS_FATAL = 2,
@@ -184,6 +184,28 @@ static void wait_as_told(struct name_check *check, const struct scan_step *step)
 		timer_restart(loop_of(check), &check->deadline, seconds);
 }
 
+/*
+ * A client that resolves a name and then dials the address may give that address as its host. It may be a stand-in,
+ * or another of the name's addresses than the one that answered.
+ */
+static bool is_address_of(const struct outbound *outbound, const struct destination *dialled,
+                          const struct address *peer, const struct destination *name)
+{
+	if (name->kind != HOST_ADDRESS)
+		return false;
+	const struct known_name *known = name_table_find(outbound->names, &name->address);
+	return (known && strcmp(known->name, dialled->host) == 0) ||
+	       (!address_is_unspecified(peer) && address_equal(&name->address, peer));
+}
+
+/* `name` is NULL if the client shows none. */
+static bool needs_verdict(const struct outbound *outbound, const struct destination *dialled,
+                          const struct address *peer, const struct destination *name)
+{
+	return outbound->name_checks->checking == NAME_CHECKING_STRICT ||
+	       (name && !is_address_of(outbound, dialled, peer, name));
+}
+
 static void scan(struct name_check *check, bool cannot_wait)
 {
 	while (check->state == CHECK_SCANNING && check->cleared < check->held_length) {
@@ -194,14 +216,16 @@ static void scan(struct name_check *check, bool cannot_wait)
 			return;
 		}
 		ev_timer_stop(loop_of(check), &check->deadline);
-		if (step.action == SCAN_PASS) {
+		const struct destination *name = step.action == SCAN_NAME ? &step.name : NULL;
+		if (step.action == SCAN_PASS ||
+		    (step.action != SCAN_UNREADABLE &&
+		     !needs_verdict(check->outbound, &check->dialled, &check->peer, name))) {
 			check->cleared += step.length;
 			continue;
 		}
 		check->claimed = step.length;
-		check->claim = step.action == SCAN_NAME
-		                       ? name_claim_of(&check->dialled, &step.name)
-		                       : name_claim_of_none(&check->dialled, &check->peer, step.reason);
+		check->claim = name ? name_claim_of(&check->dialled, name)
+		                    : name_claim_of_none(&check->dialled, &check->peer, step.reason);
 		judge(check);
 	}
 }
@@ -286,8 +310,8 @@ bool name_check_has_denied(const struct name_check *check)
 /* A connection to a server inside the jail has no verdict. */
 bool name_check_applies(const struct attempt *attempt)
 {
-	return attempt->outbound->name_checks && attempt->verdict.action == VERDICT_ALLOW &&
-	       attempt->verdict.to.kind == HOST_NAME;
+	return attempt->verdict.action == VERDICT_ALLOW && attempt->verdict.to.kind == HOST_NAME &&
+	       name_checking_covers(attempt->outbound->name_checks->checking, attempt->verdict.to.port);
 }
 
 static struct address find_peer(const struct verdict *verdict, int server)
@@ -346,6 +370,9 @@ bool name_check_host_field(struct attempt *attempt, struct bytes host)
 	struct destination name;
 	if (!destination_parse(host, dialled->port, &name) || strcmp(name.host, dialled->host) == 0)
 		return true;
+	struct address peer = find_peer(&attempt->verdict, attempt->fd);
+	if (!needs_verdict(outbound, dialled, &peer, &name))
+		return true;
 	struct name_claim claim = name_claim_of(dialled, &name);
 	struct verdict verdict;
 	name_verdict_reach(outbound->policy, outbound->facts.search_list, dialled, &claim, &verdict);
@@ -374,7 +401,7 @@ static bool still_holds(const struct name_check *check)
 
 void name_checks_review(struct name_checks *checks)
 {
-	for (struct name_check *check = checks ? LIST_FIRST(&checks->all) : NULL, *next; check; check = next) {
+	for (struct name_check *check = LIST_FIRST(&checks->all), *next; check; check = next) {
 		next = LIST_NEXT(check, link);
 		if (!still_holds(check))
 			check->holder.cut(check->holder.owner);

@@ -1,19 +1,25 @@
 /*
- * --check-tls-name: stands in a relay, between a client and a server that was allowed by its name.
+ * Keeps a client from the neighbours of a host that was allowed by its name, such as other sites on the same CDN. The
+ * check stands in the relay between the two.
  *
  * The connection is open by then, since a client says nothing before that. What it sends is held until scanner.h has
  * found the host that it names, and policy/name_verdict.h or the user has allowed that. A denial is reported like that
  * of an attempt, and then both sides are reset. What the server sends is never held. Once the scan is over, the relay
  * moves the bytes by itself.
+ *
+ * Unless checking is strict, a client that shows no name passes, since it cannot pick a neighbour by one. What cannot
+ * be read never passes as that: a server might find a name in it.
  */
 #pragma once
 
 #include "nsbridge/outbound/attempt.h"
 #include "nsbridge/relay/flow.h"
+#include "policy/name_verdict.h"
 
 struct name_check;
 
 struct name_checks {
+	enum name_checking checking;
 	LIST_HEAD(, name_check) all;
 };
 
@@ -48,5 +54,5 @@ struct flow_step name_check_move_from_server(struct name_check *check, struct fl
  */
 bool name_check_host_field(struct attempt *attempt, struct bytes host);
 
-/* Cuts each connection on which a host was named that the rules no longer allow. Safe on NULL. */
+/* Cuts each connection on which a host was named that the rules no longer allow. */
 void name_checks_review(struct name_checks *checks);

@@ -76,11 +76,31 @@ static bool shows_http(const struct opening *opening, bool starts_target)
 	       (starts_target && line_ends_with(opening, "/") && has_usual_method(opening));
 }
 
+static void shift(struct opening *opening, uint8_t byte)
+{
+	memmove(opening->last, opening->last + 1, sizeof(opening->last) - 1);
+	opening->last[sizeof(opening->last) - 1] = byte;
+}
+
+/* Some servers read fields even after a line with no version, or with another protocol's. */
+static enum opening_kind take_field(struct opening *opening, uint8_t byte)
+{
+	opening->state = OPENING_IN_FIELDS;
+	if (byte == '\n' || !isspace(byte))
+		shift(opening, byte);
+	if (line_ends_with(opening, "\nHost:"))
+		return OPENING_HTTP;
+	return !byte || line_ends_with(opening, "\n\n") ? OPENING_OTHER : OPENING_UNDECIDED;
+}
+
+/* Some servers skip control bytes before a request, as they do blanks. */
 static enum opening_kind take_text(struct opening *opening, uint8_t byte)
 {
 	bool starts_target = opening->state == OPENING_BEFORE_TARGET && !isspace(byte);
-	if (opening->state == OPENING_IN_BLANKS && isspace(byte))
+	if (opening->state == OPENING_IN_BLANKS && (isspace(byte) || iscntrl(byte)))
 		return OPENING_UNDECIDED;
+	if (opening->state == OPENING_IN_FIELDS || (opening->state == OPENING_IN_LINE && byte == '\n'))
+		return take_field(opening, byte);
 	if (byte == '\n')
 		return OPENING_OTHER;
 	if (opening->state == OPENING_IN_METHOD && isspace(byte)) {
@@ -93,11 +113,21 @@ static enum opening_kind take_text(struct opening *opening, uint8_t byte)
 	} else if (starts_target) {
 		opening->state = OPENING_IN_LINE;
 	}
-	memmove(opening->last, opening->last + 1, sizeof(opening->last) - 1);
-	opening->last[sizeof(opening->last) - 1] = isspace(byte) ? ' ' : byte;
+	shift(opening, isspace(byte) ? ' ' : byte);
 	if (shows_http(opening, starts_target))
 		return OPENING_HTTP;
 	return has_usual_method(opening) ? OPENING_LIKELY : OPENING_UNDECIDED;
+}
+
+/* A record's type is a control byte too. */
+static enum opening_kind take_again_as_text(struct opening *opening)
+{
+	struct opening binary = *opening;
+	*opening = (struct opening){ OPENING_IN_BLANKS };
+	enum opening_kind kind = OPENING_UNDECIDED;
+	for (size_t i = 0; i < binary.count && (kind == OPENING_UNDECIDED || kind == OPENING_LIKELY); i++)
+		kind = take_text(opening, binary.first[i]);
+	return kind;
 }
 
 enum opening_kind opening_take(struct opening *opening, uint8_t byte)
@@ -109,5 +139,7 @@ enum opening_kind opening_take(struct opening *opening, uint8_t byte)
 	if (opening->state != OPENING_IN_BINARY)
 		return take_text(opening, byte);
 	keep(opening, byte);
-	return (opening->first[0] & SSL2_MARK ? judge_ssl2 : judge_record)(opening->first, opening->count);
+	enum opening_kind kind =
+	        (opening->first[0] & SSL2_MARK ? judge_ssl2 : judge_record)(opening->first, opening->count);
+	return kind == OPENING_OTHER ? take_again_as_text(opening) : kind;
 }

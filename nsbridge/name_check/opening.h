@@ -31,10 +31,12 @@ struct opening {
 		OPENING_IN_METHOD,
 		OPENING_BEFORE_TARGET,
 		OPENING_IN_LINE,
+		OPENING_IN_FIELDS, /* after a line that had a method and a target, but no version */
 	} state;
 	uint8_t first[OPENING_KEPT]; /* of a binary header or the method, */
 	size_t count;
-	uint8_t last[sizeof(" HTTP/") - 1]; /* and of the line, with every blank as a space */
+	uint8_t last[sizeof(" HTTP/") -
+	             1]; /* and of the line, with every blank as a space, or of the fields, with none */
 };
 
 /* Takes the next byte. It must not be called again once the kind is decided. */

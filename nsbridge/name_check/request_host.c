@@ -1,10 +1,7 @@
 #include "nsbridge/name_check/request_host.h"
 
+#include <ctype.h>
 #include <string.h>
-
-enum {
-	HTTP_PORT = 80
-};
 
 static bool note_name(struct request_host *request, struct bytes authority)
 {
@@ -17,11 +14,15 @@ static bool note_name(struct request_host *request, struct bytes authority)
 	return true;
 }
 
+/* An empty field names no host. */
 static bool read_host_field(struct request_host *request, struct bytes fields)
 {
-	for (struct http_field field; http_next_field(&fields, &field);)
-		if (bytes_is(field.name, "Host") && (request->has_name || !note_name(request, bytes_trim(field.value))))
+	size_t count = 0;
+	for (struct http_field field; http_next_field(&fields, &field);) {
+		struct bytes host = bytes_trim(field.value);
+		if (bytes_is(field.name, "Host") && (count++ || (host.len && !note_name(request, host))))
 			return false;
+	}
 	return true;
 }
 
@@ -36,8 +37,26 @@ static bool read_target(struct request_host *request, const struct http_head *he
 	       authority.at == head->target.at + strlen("http://") && note_name(request, authority);
 }
 
+/* A request of HTTP/0.9 is one line, as in a health check by hand. Fields after it would be no request, so invalid. */
+static bool take_simple_request(struct bytes *in)
+{
+	struct bytes rest = *in, line;
+	if (!bytes_until(&rest, '\n', &line) || !bytes_drop_prefix(&line, "GET /"))
+		return false;
+	bytes_drop_suffix(&line, "\r");
+	for (size_t i = 0; i < line.len; i++)
+		if (!isgraph(line.at[i]))
+			return false;
+	*in = rest;
+	return true;
+}
+
 enum parse request_host_parse(struct bytes *in, void *out)
 {
+	if (take_simple_request(in)) {
+		*(struct request_host *)out = (struct request_host){ .body = body_of_length(0) };
+		return PARSE_DONE;
+	}
 	struct bytes rest = *in;
 	struct http_head head;
 	enum parse result = http_parse_request(&rest, &head);

@@ -3,6 +3,7 @@
 #include "nsbridge/name_check/client_hello.h"
 #include "nsbridge/name_check/request_host.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -19,10 +20,10 @@ static struct scan_step pass(size_t length)
 	return (struct scan_step){ SCAN_PASS, length };
 }
 
-static struct scan_step nameless(struct scanner *scanner, enum reason reason)
+static struct scan_step unreadable(struct scanner *scanner)
 {
 	scanner->state = SCANNER_OVER;
-	return (struct scan_step){ SCAN_NAMELESS, .reason = reason };
+	return (struct scan_step){ SCAN_UNREADABLE, .reason = REASON_UNREADABLE_NAME };
 }
 
 static struct scan_step scan_hello(struct scanner *scanner, struct bytes held)
@@ -33,10 +34,10 @@ static struct scan_step scan_hello(struct scanner *scanner, struct bytes held)
 	if (result == PARSE_NEED_MORE)
 		return (struct scan_step){ SCAN_WAIT };
 	if (result == PARSE_INVALID)
-		return nameless(scanner, REASON_UNREADABLE_NAME);
-	if (!hello.has_name)
-		return nameless(scanner, REASON_NO_TLS_NAME);
+		return unreadable(scanner);
 	scanner->state = scanner->state == SCANNER_HELLO ? SCANNER_BEFORE_REPLY : SCANNER_OVER;
+	if (!hello.has_name)
+		return (struct scan_step){ SCAN_NAMELESS, held.len - rest.len, .reason = REASON_NO_TLS_NAME };
 	return (struct scan_step){ SCAN_NAME, held.len - rest.len, hello.name };
 }
 
@@ -51,7 +52,7 @@ static struct scan_step scan_between_hellos(struct scanner *scanner, struct byte
 	}
 	if (!scanner->record_left) {
 		if (held.at[0] < TLS_CHANGE_CIPHER_SPEC || held.at[0] > TLS_APPLICATION_DATA)
-			return nameless(scanner, REASON_UNREADABLE_NAME);
+			return unreadable(scanner);
 		if (held.len < TLS_RECORD_HEADER_SIZE)
 			return (struct scan_step){ SCAN_WAIT };
 		scanner->record_left = TLS_RECORD_HEADER_SIZE + (size_t)(held.at[3] << 8 | held.at[4]);
@@ -76,6 +77,18 @@ static size_t count_line_ends(struct bytes held)
 	return count;
 }
 
+/* Only the whole preface will do: a lenient server of HTTP/1 would take a Host after its first line. */
+static struct scan_step scan_http2(struct scanner *scanner, struct bytes held)
+{
+	static const char preface[] = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+	if (memcmp(held.at, preface, MIN(held.len, strlen(preface))) != 0)
+		return unreadable(scanner);
+	if (held.len < strlen(preface))
+		return (struct scan_step){ SCAN_WAIT };
+	scanner->state = SCANNER_OVER;
+	return (struct scan_step){ SCAN_NAMELESS, strlen(preface), .reason = REASON_PLAIN_HTTP2 };
+}
+
 static struct scan_step scan_head(struct scanner *scanner, struct bytes held)
 {
 	if (count_line_ends(held))
@@ -86,8 +99,7 @@ static struct scan_step scan_head(struct scanner *scanner, struct bytes held)
 	if (result == PARSE_NEED_MORE)
 		return (struct scan_step){ SCAN_WAIT };
 	if (result == PARSE_INVALID)
-		return nameless(scanner,
-		                bytes_drop_prefix(&rest, "PRI * HTTP/2") ? REASON_PLAIN_HTTP2 : REASON_UNREADABLE_NAME);
+		return scan_http2(scanner, held);
 	*scanner = (struct scanner){ SCANNER_BODY, .body = request.body, .may_switch = request.may_switch };
 	end_request_if_over(scanner);
 	return (struct scan_step){ request.has_name ? SCAN_NAME : SCAN_PASS, held.len - rest.len, request.name };
@@ -97,7 +109,7 @@ static struct scan_step scan_body(struct scanner *scanner, struct bytes held)
 {
 	ssize_t length = body_advance(&scanner->body, held);
 	if (length < 0)
-		return nameless(scanner, REASON_UNREADABLE_NAME);
+		return unreadable(scanner);
 	end_request_if_over(scanner);
 	return pass((size_t)length);
 }
@@ -108,7 +120,7 @@ static struct scan_step scan_opening(struct scanner *scanner, struct bytes held,
 		scanner->kind = opening_take(&scanner->opening, held.at[scanner->opened++]);
 	if (scanner->kind == OPENING_TLS || scanner->kind == OPENING_HTTP) {
 		if (scanner->has_leaked)
-			return nameless(scanner, REASON_UNREADABLE_NAME);
+			return unreadable(scanner);
 		scanner->state = scanner->kind == OPENING_TLS ? SCANNER_HELLO : SCANNER_HEAD;
 		return (scanner->kind == OPENING_TLS ? scan_hello : scan_head)(scanner, held);
 	}
@@ -147,7 +159,7 @@ struct scan_step scanner_next(struct scanner *scanner, struct bytes held, bool c
 	struct scan_step step = scan(scanner, held, cannot_wait || is_full);
 	if ((step.action == SCAN_WAIT && (cannot_wait || is_full)) ||
 	    (step.action == SCAN_WAIT_FOR_SERVER && cannot_wait))
-		return nameless(scanner, REASON_UNREADABLE_NAME);
+		return unreadable(scanner);
 	return step;
 }
 

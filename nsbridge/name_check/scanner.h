@@ -2,11 +2,11 @@
  * Follows what a client sends, and finds each place where it names a host. It sees bytes, never a socket.
  *
  * TLS: the hello is held until it is whole. If the server answers with a HelloRetryRequest the client sends a second
- * one, which may name another host. So its next handshake record waits until the server's answer is known. Whatever
- * follows the last hello is encrypted, and the scan is over.
+ * one, which may name a host that the first did not. So its next handshake record waits until the server's answer is
+ * known. Whatever follows the last hello is encrypted, and the scan is over.
  *
  * HTTP/1: each head is held until it is whole, and its body is followed to the last byte, where the next head starts.
- * After an Upgrade or a CONNECT the protocol is open again.
+ * After an Upgrade or a CONNECT the protocol is open again. HTTP/2 is not followed past its preface.
  *
  * Bytes that may yet be another protocol's cannot be held, since its client may be waiting for an answer to them. If
  * they have passed and then turn out to start a hello or a head, that counts as unreadable.
@@ -48,7 +48,8 @@ struct scan_step {
 	enum {
 		SCAN_PASS,         /* `length` bytes may pass */
 		SCAN_NAME,         /* they may if `name` is allowed */
-		SCAN_NAMELESS,     /* no name can be had, for that `reason`; the scan is over */
+		SCAN_NAMELESS,     /* they are well formed and show no name, for that `reason` */
+		SCAN_UNREADABLE,   /* a server might find a name where this cannot; the scan is over */
 		SCAN_WAIT,         /* for more from the client */
 		SCAN_WAIT_BRIEFLY, /* the same, but the client may be waiting too */
 		SCAN_WAIT_FOR_SERVER,

@@ -32,10 +32,9 @@ struct outbound {
 	struct inside_dialler *inside; /* NULL once the command has ended */
 	struct events *events;
 	struct notices *notices;
+	struct name_checks *name_checks;
 	struct permits *permits; /* NULL unless the rules can change */
 	struct asking *asking;   /* NULL unless the user is to be asked */
-
-	struct name_checks *name_checks; /* NULL without --check-tls-name */
 };
 
 /* What led to a connection, so that a further request can be judged for it without a lookup. */

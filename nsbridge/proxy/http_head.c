@@ -6,10 +6,6 @@
 
 #define LIST_SEPARATORS ", \t\r\n"
 
-enum {
-	HTTP_PORT = 80
-};
-
 static bool is_token(struct bytes text)
 {
 	for (size_t i = 0; i < text.len; i++)

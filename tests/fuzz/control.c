@@ -21,9 +21,9 @@ static void require_made(const struct policy_change *change, const struct policy
 static void commit(struct policy_change *change, struct settings *settings)
 {
 	struct fault fault = { 0 };
-	json_auto_t *before = describe_rules(settings, NULL);
+	json_auto_t *before = describe_rules(settings, NAME_CHECKING_WEB, NULL);
 	if (policy_change_check(change, &settings->policy, &fault) < 0) {
-		json_auto_t *after = describe_rules(settings, NULL);
+		json_auto_t *after = describe_rules(settings, NAME_CHECKING_WEB, NULL);
 		REQUIRE(fault.cause[0] && json_equal(before, after));
 		return;
 	}

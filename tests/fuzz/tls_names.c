@@ -1,4 +1,4 @@
-/* What --check-tls-name reads: TLS hellos, the hosts of HTTP requests, and whole streams of either. */
+/* What the name check reads: TLS hellos, the hosts of HTTP requests, and whole streams of either. */
 #include "nsbridge/name_check/client_hello.h"
 #include "nsbridge/name_check/request_host.h"
 #include "nsbridge/name_check/scanner.h"
@@ -10,11 +10,11 @@ enum {
 	RECORD_MAX = 16 * 1024,
 };
 
-/* What a scan came to. It stops at the first step that finds no name. */
+/* What a scan came to. It stops at the first step that is unreadable. */
 struct findings {
-	size_t names, passed;
+	size_t names, nameless, passed;
 	struct destination last;
-	bool is_nameless, has_leaked;
+	bool is_unreadable, has_leaked;
 };
 
 static void try_request(struct bytes in)
@@ -69,22 +69,24 @@ static struct findings scan(struct bytes in, size_t piece, bool server_retries)
 	struct scanner scanner = { 0 };
 	struct findings found = { 0 };
 	bool has_ended = false;
-	for (size_t come = 0; found.passed < in.len && !found.is_nameless;) {
+	for (size_t come = 0; found.passed < in.len && !found.is_unreadable;) {
 		if (come == found.passed)
 			come = MIN(in.len, come + piece);
 		struct bytes held = { in.at + found.passed, come - found.passed };
 		struct scan_step step = scanner_next(&scanner, held, has_ended);
 		found.has_leaked |= scanner.has_leaked;
 		REQUIRE(step.action < SCAN_WAIT || !has_ended);
-		REQUIRE(step.length <= held.len && (step.length > 0) == (step.action <= SCAN_NAME));
+		REQUIRE(step.length <= held.len && (step.length > 0) == (step.action <= SCAN_NAMELESS));
 		found.passed += step.length;
 		if (step.action == SCAN_NAME) {
 			require_canonical_destination(&step.name);
 			found.names++;
 			found.last = step.name;
 		} else if (step.action == SCAN_NAMELESS) {
+			found.nameless++;
+		} else if (step.action == SCAN_UNREADABLE) {
 			REQUIRE(scanner.state == SCANNER_OVER);
-			found.is_nameless = true;
+			found.is_unreadable = true;
 		} else if (step.action == SCAN_WAIT_FOR_SERVER) {
 			scanner_see_reply(&scanner,
 			                  server_retries ? (struct bytes){ (const uint8_t *)retry, sizeof(retry) - 1 }
@@ -106,16 +108,16 @@ static void try_stream(struct bytes in)
 	const size_t pieces[] = { in.len / 256 + 1, MAX(place_in(in), in.len / 256) + 1 };
 	for (size_t i = 0; i < COUNT(pieces); i++) {
 		struct findings split = scan(in, pieces[i], server_retries);
-		if (split.has_leaked && split.is_nameless)
+		if (split.has_leaked && split.is_unreadable)
 			continue;
-		REQUIRE(split.names == whole.names && split.is_nameless == whole.is_nameless);
-		REQUIRE(strcmp(split.last.host, whole.last.host) == 0);
+		REQUIRE(split.names == whole.names && split.is_unreadable == whole.is_unreadable);
+		REQUIRE(split.nameless == whole.nameless && strcmp(split.last.host, whole.last.host) == 0);
 	}
 	/* Whatever a parser would read is not taken for another protocol. */
 	struct client_hello hello;
 	struct request_host request;
 	if (parse_hello(in, &hello) == PARSE_DONE)
-		REQUIRE(hello.has_name ? whole.names > 0 : whole.is_nameless && !whole.passed);
+		REQUIRE(hello.has_name ? whole.names > 0 : whole.nameless > 0);
 	else if (request_host_parse(&in, &request) == PARSE_DONE && request.has_name)
 		REQUIRE(whole.names > 0);
 }

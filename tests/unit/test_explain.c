@@ -19,6 +19,9 @@ static const struct {
 	{ REASON_NO_TLS_NAME, 443, "localhost",
 	  "its TLS hello names no host, so --check-tls-name needs a rule for the address; "
 	  "to allow it: --allow localhost:443" },
+	{ REASON_UNREADABLE_NAME, 443, "localhost",
+	  "its TLS hello or HTTP request is malformed, ambiguous, too large or too slow, so it needs a rule for the "
+	  "address; to allow it: --allow localhost:443" },
 };
 
 START_TEST(a_denial_offers_only_a_flag_that_helps_and_is_safe_to_paste)

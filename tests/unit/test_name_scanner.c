@@ -1,4 +1,4 @@
-/* The scanner of --check-tls-name, and the three parsers below it. */
+/* The scanner of the name check, and the three parsers below it. */
 #include "nsbridge/name_check/client_hello.h"
 #include "nsbridge/name_check/scanner.h"
 #include "tests/unit/unit.h"
@@ -73,11 +73,11 @@ static void scan_held(struct run *run, bool cannot_wait)
 		run->action = (int)step.action;
 		if (step.action >= SCAN_WAIT)
 			return;
-		run->is_stopped = step.action == SCAN_NAMELESS;
+		run->is_stopped = step.action == SCAN_UNREADABLE;
 		size_t used = strlen(run->found);
 		if (step.action != SCAN_PASS)
 			snprintf(run->found + used, sizeof(run->found) - used, "%s ",
-			         run->is_stopped ? words[step.reason] : step.name.host);
+			         step.action == SCAN_NAME ? step.name.host : words[step.reason]);
 		run->passed += step.length;
 		run->held_length -= step.length;
 		memmove(run->held, run->held + step.length, run->held_length);
@@ -187,6 +187,16 @@ START_TEST(a_second_hello_is_read_if_the_server_asks_for_one)
 }
 END_TEST
 
+START_TEST(a_hello_with_no_name_does_not_hide_a_second_one)
+{
+	static struct run run;
+	feed(&run, hello(BYTES("")));
+	scanner_see_reply(&run.scanner, BYTES(RETRY_REQUEST));
+	feed(&run, hello(BYTES(NAME_B)));
+	ck_assert_str_eq(run.found, "none b.test ");
+}
+END_TEST
+
 static const struct {
 	struct bytes sent;
 	const char *found;
@@ -210,7 +220,19 @@ static const struct {
 	{ LITERAL("GET / HTTP/1.1\r\nHost: a.test\r\n b.test\r\n\r\n"), "unreadable " },
 	{ LITERAL("GET  /  HTTP/1.1\r\nHost: b.test\r\n\r\n"), "unreadable " },
 	{ LITERAL("GET http://b.test/\r\n"), "unreadable " },
-	{ LITERAL("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"), "http2 " },
+	{ LITERAL("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4"), "http2 " },
+	{ LITERAL("PRI * HTTP/2.0\r\nHost: b.test\r\n\r\n"), "unreadable " },
+	{ LITERAL("PRI * HTTP/2.0\r\n\r\n" GET_B), "unreadable " },
+	{ LITERAL("GET / HTTP/1.1\r\nHost:\r\n\r\n"), "" },
+	{ LITERAL("GET / HTTP/1.1\r\nHost:\r\nHost: b.test\r\n\r\n"), "unreadable " },
+	{ LITERAL("GET /health\r\n\r\n"), "" },
+	{ LITERAL("GET /\r\nHost: b.test\r\n\r\n"), "unreadable " },
+	{ LITERAL("GET /\rHost:b.test\r\n\r\n"), "unreadable " },
+	{ LITERAL("PROPFIND /\r\nA: b\r\n host : b.test\r\n\r\n"), "unreadable " },
+	{ LITERAL("OPTIONS * RTSP/1.0\r\nHost: b.test\r\n\r\n"), "unreadable " },
+	{ LITERAL("\0" GET_B), "unreadable " },
+	{ LITERAL("\x17" GET_B), "unreadable " },
+	{ LITERAL("\x16\1" GET_B), "unreadable " },
 };
 
 START_TEST(each_request_is_read_however_it_is_split)
@@ -251,6 +273,8 @@ static const struct bytes other_protocols[] = {
 	LITERAL("PING"),
 	LITERAL("EHLO a.test\r\n"),
 	LITERAL("CONNECT {}\r\n"),
+	LITERAL("CONNECT\r\nhost:b.test\r\n\r\n"),
+	LITERAL("SSH-2.0-OpenSSH_9.2 Debian\r\n\0\0\nHost:"),
 	LITERAL("OPTIONS rtsp://a.test/ RTSP/1.0\r\n"),
 	LITERAL("AMQP\0\0\x09\1"),
 	LITERAL("\x16\1\0\0\1\0\0\0"),
@@ -310,6 +334,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, what_a_lenient_tls_server_would_take_is_not_another_protocol, 0,
 	                    COUNT(before_a_hello));
 	tcase_add_loop_test(tests, a_second_hello_is_read_if_the_server_asks_for_one, 0, 2);
+	tcase_add_test(tests, a_hello_with_no_name_does_not_hide_a_second_one);
 	tcase_add_loop_test(tests, each_request_is_read_however_it_is_split, 0, COUNT(requests));
 	tcase_add_loop_test(tests, a_rare_method_is_read_unless_its_start_had_to_pass, 0, 2);
 	tcase_add_test(tests, a_head_that_never_ends_is_unreadable_at_the_limit);

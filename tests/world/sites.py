@@ -92,7 +92,8 @@ def make_certificates(folder):
 
 @contextlib.contextmanager
 def nginx(folder):
-    """Serves folder/www on ports 80 and 443. Yields a journal of the clients' addresses."""
+    """Serves folder/www on ports 80 and 443, which stay free on OTHER. Yields a journal of the clients' addresses."""
+    listens = "".join(f"listen {host}:80; listen {host}:443 ssl;" for host in (WEB, f"[{WEB6}]", PRIVATE, BEYOND))
     buffers = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "nginx.conf").write_text(f"""
         daemon off; pid nginx.pid; events {{}}
@@ -100,14 +101,15 @@ def nginx(folder):
             log_format short "$remote_addr $uri"; access_log access short; {buffers}
             types {{ text/html html; application/json json; }}
             server {{
-                listen [::]:80 ipv6only=off; listen [::]:443 ssl ipv6only=off;
+                {listens}
                 ssl_certificate site.pem; ssl_certificate_key site.key;
                 root www; index index.html index.json;
                 location = / {{ return 200 "{GREETING}\\n"; }}
             }}
         }}""")
-    with running(["nginx", "-e", "stderr", "-p", folder, "-c", "nginx.conf"], folder, lambda: attempt(443) == "ok"):
-        yield Journal(folder / "access", r"(?m)^(?:::ffff:)?(\S+) (?!/mark-)",
+    with running(["nginx", "-e", "stderr", "-p", folder, "-c", "nginx.conf"], folder,
+                 lambda: attempt(443, WEB) == "ok"):
+        yield Journal(folder / "access", r"(?m)^(\S+) (?!/mark-)",
                       lambda word: exchange(dial(80, WEB), f"GET /{word} HTTP/1.0\r\n\r\n"))
 
 
