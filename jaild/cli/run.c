@@ -1,24 +1,48 @@
 /* jaild run: one command in a jail of its own. */
 #include "common/exit_status.h"
+#include "common/fd.h"
 #include "gate/presence.h"
 #include "gate/setup/program.h"
 #include "jaild/cli/commands.h"
 #include "jaild/control/address.h"
+#include "jaild/control/client.h"
 #include "jaild/launcher.h"
 #include "jaild/report/closed_sockets.h"
 #include "jaild/report/say.h"
 #include "jaild/stand_in.h"
 
-/* What the options promise and the outer jail might not keep, or NULL. */
+/* A jail's name check is fixed at its start. One that is learning lets every name through. */
+static bool outer_jail_checks_names_strictly(void)
+{
+	AUTO_CLOSE int fd = presence_open_status();
+	json_auto_t *rules = control_read_document(fd, &(struct fault){ 0 });
+	return json_is_true(json_object_get(rules, "check_tls_name")) &&
+	       json_is_false(json_object_get(rules, "learning"));
+}
+
+/* What the options or settings restrict and the outer jail might not, or NULL. Grants and reports may lapse. */
 static const char *find_restriction(const struct options *options)
 {
-	if (options->settings.policy.deny.count)
-		return (getenv("JAILD_DENY") ?: "")[0] ? "a deny rule, such as those of JAILD_DENY," : "a deny rule";
-	if (options->files.confines)
-		return "file rules";
-	if (options->user.is_set)
-		return "--user";
-	return options_fail_on_denial(options) ? "--on-deny fail or kill" : NULL;
+	const struct settings *settings = &options->settings;
+	const struct {
+		bool is_asked_for;
+		const char *name;
+	} restrictions[] = {
+		{ settings->policy.deny.count,
+		  (getenv("JAILD_DENY") ?: "")[0] ? "a deny rule, such as those of JAILD_DENY," : "a deny rule" },
+		{ settings->managed.is_set, "allowManagedDomainsOnly" },
+		{ options->files.confines, "file rules" },
+		{ options->user.is_set, "--user" },
+		{ options_fail_on_denial(options), "--on-deny fail or kill" },
+		{ options->hide_host_ports, "--hide-host-ports" },
+		{ options->upstream.at.port || settings->names_upstream, "--upstream-proxy or parentProxy" },
+		{ options->name_checking == NAME_CHECKING_STRICT && !outer_jail_checks_names_strictly(),
+		  "--check-tls-name or requireHostMatch" },
+	};
+	for (size_t i = 0; i < COUNT(restrictions); i++)
+		if (restrictions[i].is_asked_for)
+			return restrictions[i].name;
+	return NULL;
 }
 
 static int run_in_outer_jail(const struct options *options)

@@ -1,5 +1,7 @@
 """--if-jailed and JAILD_IF_JAILED: what `jaild run` does inside a jail."""
+import json
 import os
+import re
 import signal
 
 import pytest
@@ -58,12 +60,45 @@ def test_outside_a_jail_is_made_whatever_the_variables_claim(jail, serve, env, o
     ([], ["--deny-write", "a"], "file rules"), ([], ["--deny-read", "a"], "file rules"),
     ([], ["--allow-read", "a"], "file rules"), ([], ["--user", "tester"], "--user"),
     ([], ["--on-deny", "fail"], "--on-deny"), ([], ["--on-deny", "kill"], "--on-deny"),
+    ([], ["--check-tls-name"], "--check-tls-name"), ([], ["--hide-host-ports"], "--hide-host-ports"),
+    ([], ["--upstream-proxy", "http://a.test:1"], "--upstream-proxy"),
 ], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
 def test_a_restriction_that_the_outer_jail_may_lack_is_still_125(root_jail, folder, between, inner, cause):
     (folder / "denies.json").write_text('{"permissions": {"deny": ["WebFetch(domain:a.test)"]}}')
     done = nested(root_jail, "echo ran", between=between, inner=[*RUN, *inner], cwd=folder)
     assert done[:2] == (FAILED, "") and f"cannot enforce {cause}" in done.stderr
     assert os.listdir(folder) == ["denies.json"]
+
+
+@pytest.mark.parametrize("key, restricts, does_not", [
+    ("requireHostMatch", True, False), ("allowManagedDomainsOnly", True, False),
+    ("parentProxy", {"https": "http://a.test:1"}, None)])
+def test_a_restriction_in_a_settings_file_is_125_too(user_jail, folder, key, restricts, does_not):
+    def run(value):
+        (folder / "settings").write_text(json.dumps({"network": {key: value} if value is not None else {}}))
+        return nested(user_jail, "echo ran", inner=[*RUN, "-c", folder / "settings"])
+
+    refused = run(restricts)
+    assert refused[:2] == (FAILED, "") and re.search(f"cannot enforce .*{key}", refused.stderr)
+    assert run(does_not)[:2] == (0, "ran\n")
+
+
+@pytest.mark.parametrize("outer, outcome", [
+    (["--check-tls-name"], (0, "ran\n")), (["--no-check-tls-name"], (FAILED, "")),
+    (["--check-tls-name", "--learn", "/dev/null"], (FAILED, ""))])
+def test_a_strict_name_check_is_no_obstacle_where_the_outer_jail_enforces_one(user_jail, outer, outcome):
+    assert nested(user_jail, "echo ran", inner=[*RUN, "--check-tls-name"], options=outer)[:2] == outcome
+
+
+def test_every_option_of_run_is_known_to_restrict_or_not(user_jail):
+    """A new option that restricts needs a row in jaild/cli/run.c, and one in the test of restrictions above."""
+    restrict = """deny deny-quietly config confine-files allow-write deny-write deny-read allow-read user on-deny
+                  check-tls-name hide-host-ports upstream-proxy"""
+    may_lapse = """allow publish report-to log learn quiet proxy-env no-proxy-env no-check-tls-name no-confine-files
+                   direct no-polling name keep-fd if-jailed help"""
+    usage = user_jail.spawn([JAILD, "run", "--help"]).finish().stdout
+    options = set(re.findall(r"(?m)^  (?:-., |    )--([a-z-]+)", usage))
+    assert "deny" in options and options - {*restrict.split(), *may_lapse.split()} == set()
 
 
 def test_the_other_options_have_no_effect(user_jail, folder, port):
