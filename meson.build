@@ -53,6 +53,7 @@ sources += files(
   'jaild/agent/supervise.c',
   'jaild/ci/annotations.c',
   'jaild/ci/arguments.c',
+  'jaild/ci/configs.c',
   'jaild/ci/exports.c',
   'jaild/ci/invocation.c',
   'jaild/ci/job.c',

@@ -16,8 +16,8 @@ const char shell_usage[] =
         "  --ends-with PID       with --start-job: end the jail when that process ends, at the latest\n"
         "\n"
         "As for jaild run: --allow, --deny, --config, --publish, --on-deny, --upstream-proxy, --user,\n"
-        "--hide-host-ports, --no-proxy-env, --no-polling, --check-tls-name, --confine-files, --allow-write,\n"
-        "--deny-write, --deny-read, --allow-read\n";
+        "--hide-host-ports, --[no-]proxy-env, --no-polling, --[no-]check-tls-name, --[no-]confine-files,\n"
+        "--allow-write, --deny-write, --deny-read, --allow-read\n";
 
 static const struct passed_option {
 	const char *name;
@@ -31,9 +31,12 @@ static const struct passed_option {
 	{ "--upstream-proxy", true },
 	{ "--user", true },
 	{ "--hide-host-ports" },
+	{ "--proxy-env" },
 	{ "--no-proxy-env" },
 	{ "--no-polling" },
 	{ "--check-tls-name" },
+	{ "--no-check-tls-name" },
+	{ "--no-confine-files" },
 	{ "--confine-files", .confines_files = true },
 	{ "--allow-write", true, true },
 	{ "--deny-write", true, true },
@@ -86,6 +89,7 @@ static int pass_on(struct parser *parser, const struct passed_option *option, co
 	if (value)
 		out->for_jaild[parser->passed_count++] = (char *)value;
 	out->confines_files |= option->confines_files;
+	out->ignores_file_settings |= spells(word, "--no-confine-files");
 	if (spells(word, "--on-deny"))
 		out->on_deny = value;
 	return 0;

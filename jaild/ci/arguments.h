@@ -16,8 +16,11 @@ struct shell_arguments {
 	enum shell_task task;
 	const char *mode, *job, *ends_with; /* each NULL if not given */
 	const char *on_deny;
-	bool audits, confines_files, has_own_jail, is_text;
-	bool names_summary; /* with --summary, so that the file is not GitHub's */
+	char *config_variable; /* what jaild is to find in JAILD_CONFIG, or NULL */
+	bool audits, has_own_jail, is_text;
+	bool confines_files;        /* by an option or, once they are examined, by a settings file */
+	bool ignores_file_settings; /* with --no-confine-files */
+	bool names_summary;         /* with --summary, so that the file is not GitHub's */
 	struct runner_file summary, exports;
 	char **for_jaild; /* the options that are passed on; ends in NULL, as `operands` does */
 	char **operands;

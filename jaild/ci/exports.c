@@ -5,24 +5,35 @@
 #include <ctype.h>
 #include <string.h>
 
-const char *const runner_variables[RUNNER_VARIABLES] = { "GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH",
-	                                                 "GITHUB_STEP_SUMMARY" };
-
-static bool is_listed(struct bytes name, const char *const *list, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (bytes_is(name, list[i]))
-			return true;
-	return false;
-}
+const struct runner_variable runner_variables[] = {
+	{ "GITHUB_ENV" },
+	{ "GITHUB_OUTPUT" },
+	{ "GITHUB_PATH" },
+	{ "GITHUB_STEP_SUMMARY" },
+	{ "GITHUB_STATE" },
+	{ "GITHUB_ARTIFACTS" },
+	{ "GITHUB_ARTIFACTS_LIST", .is_read_only = true },
+	{ NULL },
+};
 
 static bool is_guarded(struct bytes name, bool guards_runner_variables)
 {
 	static const char *const names[] = { "GCONV_PATH", "LOCALDOMAIN", "RES_OPTIONS", "HOME" };
-	return is_listed(name, names, COUNT(names)) ||
-	       (guards_runner_variables && is_listed(name, runner_variables, RUNNER_VARIABLES)) ||
-	       bytes_drop_prefix(&name, "JAILD_") || bytes_drop_prefix(&name, "LD_") ||
-	       bytes_drop_suffix(&name, "_proxy");
+	/*
+	 * The last two switch off the runner's own safeguards. After ACTIONS_ALLOW_UNSECURE_COMMANDS, for one, a step
+	 * can set any variable by printing a line, which nothing here would see.
+	 */
+	static const char *const prefixes[] = { "JAILD_", "LD_", "ACTIONS_ALLOW_", "ACTIONS_RUNNER_" };
+	for (size_t i = 0; i < COUNT(names); i++)
+		if (bytes_is(name, names[i]))
+			return true;
+	for (size_t i = 0; i < COUNT(prefixes); i++)
+		if (bytes_drop_prefix(&name, prefixes[i]))
+			return true;
+	for (const struct runner_variable *file = runner_variables; guards_runner_variables && file->name; file++)
+		if (bytes_is(name, file->name))
+			return true;
+	return bytes_drop_suffix(&name, "_proxy");
 }
 
 static int is_in_name(int byte)

@@ -10,12 +10,11 @@
 
 #include "common/bytes.h"
 
-enum {
-	RUNNER_VARIABLES = 4
-};
-
-/* Those that name the files to which a step appends. */
-extern const char *const runner_variables[RUNNER_VARIABLES];
+/* Those that name the runner's files for a step. The last has no name. */
+extern const struct runner_variable {
+	const char *name;
+	bool is_read_only; /* to the others the step appends */
+} runner_variables[];
 
 /* Returns whether there is one. `out` is its name, or says that the text has a NUL: UTF-16 could hide any name. */
 bool exports_find_guarded(struct bytes text, bool guards_runner_variables, struct bytes *out);

@@ -6,7 +6,6 @@
 #include "common/signals.h"
 #include "jaild/ci/annotations.h"
 #include "jaild/ci/exports.h"
-#include "policy/settings.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -70,8 +69,8 @@ static void add_file_rule(struct words *words, const char *option, const char *p
 /* The runner keeps a step's script and files outside the working folder, and often in a home that is hidden. */
 static void add_rules_for_the_runner(struct words *words, const struct shell_arguments *given)
 {
-	for (size_t i = 0; i < RUNNER_VARIABLES; i++)
-		add_file_rule(words, "--allow-write", getenv(runner_variables[i]));
+	for (const struct runner_variable *file = runner_variables; file->name; file++)
+		add_file_rule(words, file->is_read_only ? "--allow-read" : "--allow-write", getenv(file->name));
 	if (!given->is_text)
 		add_file_rule(words, "--allow-read", given->operands[0]);
 }
@@ -100,28 +99,7 @@ static void add_jail_options(struct words *words, const struct shell_arguments *
 		ADD(words, "--on-deny", "fail");
 	add_all(words, (const char *const *)given->for_jaild);
 	hide_proxy_passwords(given->for_jaild);
-}
-
-/* A pipe is left to jaild, since it can be read only once. */
-static bool is_managed(const char *path)
-{
-	struct settings settings = { 0 };
-	struct fault ignored;
-	bool result = is_regular(path, 0) && settings_load(&settings, path, &ignored) == 0 && settings.managed.is_set;
-	settings_free(&settings);
-	return result;
-}
-
-/* jaild would refuse this too, but in terms of an option that the user has not given. */
-static int check_audit(const struct shell_arguments *given, struct fault *fault)
-{
-	bool is_barred = given->audits && is_managed(getenv("JAILD_CONFIG"));
-	for (char **option = given->for_jaild; given->audits && *option; option++)
-		is_barred |= strcmp(option[0], "--config") == 0 && is_managed(option[1]);
-	if (is_barred)
-		return fault_set(fault, 0, "the mode enforce",
-		                 "an audit would let through what a file with allowManagedDomainsOnly does not list");
-	return 0;
+	words->lacks_memory |= given->config_variable && setenv("JAILD_CONFIG", given->config_variable, 1) < 0;
 }
 
 static bool has_bash(void)
@@ -219,7 +197,7 @@ int invoke_run(const struct shell_arguments *given, int ledger, struct fault *fa
 	if (given->confines_files)
 		add_rules_for_the_runner(&words, given);
 	add_step(&words, given);
-	return check_audit(given, fault) ?: invoke(&words, fault);
+	return invoke(&words, fault);
 }
 
 int invoke_start(const struct shell_arguments *given, int ledger, struct fault *fault)
@@ -227,7 +205,7 @@ int invoke_start(const struct shell_arguments *given, int ledger, struct fault *
 	AUTO_WORDS struct words words = { 0 };
 	ADD(&words, "jaild", "start", given->job);
 	add_jail_options(&words, given, ledger);
-	return check_audit(given, fault) ?: invoke(&words, fault);
+	return invoke(&words, fault);
 }
 
 int invoke_exec(const struct shell_arguments *given, struct fault *fault)

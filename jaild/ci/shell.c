@@ -3,6 +3,7 @@
 #include "common/exit_status.h"
 #include "common/text.h"
 #include "jaild/ci/annotations.h"
+#include "jaild/ci/configs.h"
 #include "jaild/ci/job.h"
 #include "jaild/ci/pin.h"
 #include "jaild/ci/step.h"
@@ -34,6 +35,10 @@ int shell_main(int argc, char **argv)
 	if (given.task == TASK_PIN_SETTINGS) /* its stdout is GITHUB_ENV, which is no place for an annotation */
 		return pin_settings(given.operands[0], given.operands[1], &fault) < 0 ? say_fault(&fault)
 		                                                                      : EXIT_SUCCESS;
+	bool starts_jail =
+	        given.task == TASK_START_JOB || (given.task == TASK_STEP && (!given.job || given.has_own_jail));
+	if (starts_jail && configs_examine(&given, &fault) < 0)
+		return annotate_fault(&fault);
 	int status = given.task == TASK_START_JOB ? job_start(&given, &fault)
 	             : given.task == TASK_END_JOB ? job_end(&given, &fault)
 	                                          : step_run(&given, &fault);

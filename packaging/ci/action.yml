@@ -19,6 +19,9 @@ inputs:
   jail:
     description: step for a jail and a table for each step, or job for one jail and one table for all of them.
     default: step
+  options:
+    description: With jail set to job, more options for that jail, separated by white space, such as --proxy-env.
+    default: ""
 runs:
   using: node24
   main: main.cjs

@@ -54,22 +54,24 @@ _jaild() {
 	local cur prev words cword split
 	_init_completion -s -n : || return
 	if ((cword == 1)); then
-		_jaild_offer 'run agent probe check doctor start exec stop list status allow deny forget publish watch
-			--help --version'
+		_jaild_offer 'run agent trust probe check doctor start exec stop list status allow deny forget publish
+			watch --help --version'
 		return
 	fi
 
 	local policy='-a --allow -d --deny --deny-quietly -c --config --allow-write --deny-write --deny-read --allow-read'
 	local jail="$policy -p --publish --on-deny --report-to --log --learn --upstream-proxy --user"
-	local jail_switches='-q --quiet --confine-files --check-tls-name --hide-host-ports --no-proxy-env --direct'
-	jail_switches+=' --no-polling'
+	local policy_switches='--confine-files --no-confine-files'
+	local jail_switches="$policy_switches -q --quiet --check-tls-name --no-check-tls-name --hide-host-ports"
+	jail_switches+=' --proxy-env --no-proxy-env --direct --no-polling'
 	local valued='' switches='' command_at=-1 # how many operands come before the jailed command
 	case ${words[1]} in
 	run) valued="$jail --name --keep-fd --if-jailed" switches=$jail_switches command_at=0 ;;
 	agent) valued="$jail --name" switches=$jail_switches command_at=0 ;;
 	start) valued=$jail switches=$jail_switches ;;
 	exec) valued=--keep-fd command_at=1 ;;
-	check) valued=$policy switches=--confine-files ;;
+	check) valued=$policy switches=$policy_switches ;;
+	trust) switches='--yes --forget' ;;
 	probe) valued=--wait ;;
 	list | status | watch) switches=--json ;;
 	doctor | stop | allow | deny | forget | publish) ;;

@@ -94,6 +94,13 @@ def test_the_end_answers_for_what_a_step_has_left_running(job, echo, mode, statu
     assert [row[0] for row in job.rows()] == [echo.rule] and echo.connections() == (mode == "audit")
 
 
+def test_the_action_gives_its_options_to_the_jobs_jail_and_refuses_them_without_one(job):
+    options = "--proxy-env\n--deny *"
+    assert "needs jail: job" in job.use_action(options=options, may_fail=True).stdout
+    job.use_action(jail="job", options=options)
+    assert job.run("echo $HTTP_PROXY; jaild status | grep deny").stdout == "http://198.18.0.2:3128\n  deny *\n"
+
+
 def test_the_jail_and_its_servers_end_with_the_job(job, port):
     job.use_action(jail="job")
     assert job.run(f"busybox httpd -p 127.0.0.1:{port} >log 2>&1").status == 0

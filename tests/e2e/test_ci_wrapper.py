@@ -123,6 +123,13 @@ def test_the_step_cannot_read_a_proxys_password_from_the_wrappers_command_line(r
     assert "xxx@b.test:1" in done.stdout and "open-sesame" not in done.stdout
 
 
+def test_the_ways_back_to_proxy_variables_and_unchecked_names_are_passed_on(runner):
+    script = f'echo "[$HTTP_PROXY]"; {JAILD} status | grep -o no-check-tls-name || :'
+    assert runner.run(script) == runner.run(script, "--proxy-env", "--no-proxy-env") == (0, "[]\n", "")
+    assert runner.run(script, "--proxy-env", "--no-check-tls-name") == (
+        0, "[http://198.18.0.2:3128]\nno-check-tls-name\n", "")
+
+
 def test_on_deny_report_enforces_and_keeps_the_steps_status(runner, echo):
     done = runner.run(PROBE.format(echo) + " || exit 5", "--on-deny", "report")
     assert (done.status, len(annotations(done)), echo.connections()) == (5, 1, 0)
@@ -194,7 +201,10 @@ def test_a_step_cannot_export_a_wider_policy_to_later_steps(runner, line):
 
 @pytest.mark.parametrize("name, harmless", [
     ("GCONV_PATH", "MY_GCONV_PATH"), ("LOCALDOMAIN", "LOCALDOMAINS"), ("RES_OPTIONS", "POSTGRES_OPTIONS"),
-    ("HOME", "JAVA_HOME"), ("LD_AUDIT", "LDFLAGS"), ("NO_PROXY", "GOPROXY")])
+    ("HOME", "JAVA_HOME"), ("LD_AUDIT", "LDFLAGS"), ("NO_PROXY", "GOPROXY"),
+    ("ACTIONS_ALLOW_UNSECURE_COMMANDS", "ALLOW_UNSECURE_COMMANDS"),
+    ("ACTIONS_ALLOW_UNSECURE_STOPCOMMAND_TOKENS", "ACTIONS_CACHE_URL"),
+    ("ACTIONS_ALLOW_USE_UNSECURE_NODE_VERSION", "NODE_VERSION"), ("ACTIONS_RUNNER_CONTAINER_HOOKS", "RUNNER_HOOKS")])
 def test_a_guarded_variable_is_named_and_dropped_and_one_like_it_is_kept(runner, name, harmless):
     assert runner.run(f"echo {harmless}=x >>$GITHUB_ENV") == (0, "", "")
     assert runner.exports.read_text() == f"{harmless}=x\n"
@@ -329,21 +339,51 @@ def test_each_list_of_paths_is_passed_on(hosted, options, output):
 
 @pytest.mark.parametrize("options", [["--confine-files"], ["--deny-read", "~"]])
 def test_with_file_rules_a_step_reaches_the_runners_files_and_none_beside_them(hosted, options):
-    script = """echo A=1 | tee -a $GITHUB_ENV $GITHUB_OUTPUT $GITHUB_PATH >>$GITHUB_STEP_SUMMARY
-        cat <<<text >$(mktemp)"""
+    script = """echo A=1 | tee -a $GITHUB_ENV $GITHUB_OUTPUT $GITHUB_PATH $GITHUB_STATE $GITHUB_ARTIFACTS \\
+            >>$GITHUB_STEP_SUMMARY
+        cat $GITHUB_ARTIFACTS_LIST; cat <<<text >$(mktemp)"""
     assert hosted.run(script, *options) == (0, "", "")
-    for name in "GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY":
+    for name in "GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY", "GITHUB_STATE", "GITHUB_ARTIFACTS":
         assert Path(hosted.env[name]).read_text().endswith("A=1\n")
+    assert hosted.run("echo x >>$GITHUB_ARTIFACTS_LIST", *options).status != 0
+    assert Path(hosted.env["GITHUB_ARTIFACTS_LIST"]).read_text() == ""
     assert hosted.run("touch ~/temp/next-step", *options).status == 123
     assert not (hosted.folder / "next-step").exists()
     assert hosted.run("echo JAILD_MODE=audit >>$GITHUB_ENV", *options).status == 125
     assert hosted.exports.read_text() == ""
 
 
-def test_only_a_step_with_file_rules_may_not_redirect_the_runners_files(hosted):
-    script = "echo GITHUB_OUTPUT=x >>$GITHUB_ENV"
-    assert hosted.run(script).status == 0 and hosted.exports.read_text() == "GITHUB_OUTPUT=x\n"
+@pytest.mark.parametrize("name", ["GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_ARTIFACTS", "GITHUB_ARTIFACTS_LIST"])
+def test_only_a_step_with_file_rules_may_not_redirect_the_runners_files(hosted, name):
+    script = f"echo {name}=x >>$GITHUB_ENV"
+    assert hosted.run(script).status == 0 and hosted.exports.read_text() == f"{name}=x\n"
     assert hosted.run(script, "--confine-files").status == 125 and hosted.exports.read_text() == ""
+
+
+@pytest.fixture
+def file_settings(hosted):
+    """A settings file that hides ~/secret."""
+    (hosted.home / "secret").write_text("read\n")
+    (hosted.home / "settings").write_text('{"filesystem": {"denyRead": ["~/secret"], "allowWrite": ["."]}}')
+    return hosted.home / "settings"
+
+
+@pytest.mark.parametrize("how", ['--config "$SETTINGS"', '--config <(cat "$SETTINGS")',
+                                 'JAILD_CONFIG="$SETTINGS"', 'JAILD_CONFIG=/dev/fd/7 7< <(cat "$SETTINGS")'])
+def test_a_settings_file_with_file_rules_confines_the_step_and_leaves_it_the_runners_files(hosted, file_settings, how):
+    def run(script):
+        line = f'"$0" {how} "$@"' if how.startswith("-") else f'{how} "$0" "$@"'
+        return hosted.run(script, prefix=["bash", "-c", line], SETTINGS=str(file_settings))
+
+    assert run("cat ~/secret || echo A=1 >>$GITHUB_OUTPUT")[:2] == (0, "")
+    assert Path(hosted.env["GITHUB_OUTPUT"]).read_text() == "A=1\n"
+    assert run("echo GITHUB_OUTPUT=x >>$GITHUB_ENV").status == 125 and hosted.exports.read_text() == ""
+
+
+def test_no_confine_files_leaves_a_settings_files_file_rules_out(hosted, file_settings):
+    script = "cat ~/secret; touch ~/outside; echo GITHUB_OUTPUT=x >>$GITHUB_ENV"
+    assert hosted.run(script, "--no-confine-files", JAILD_CONFIG=str(file_settings))[:2] == (0, "read\n")
+    assert (hosted.home / "outside").exists() and hosted.exports.read_text() == "GITHUB_OUTPUT=x\n"
 
 
 @pytest.mark.parametrize("link, target, script", [("step", "secrets/step", "step"), ("ci", "secrets", "ci/step")])

@@ -123,7 +123,7 @@ def test_completion_offers_every_command_and_option_of_the_help(complete):
     usage = output(JAILD, "--help")
     commands = set("|".join(re.findall(r"^(?:usage:)? +jaild ([a-z|]+)", usage, re.MULTILINE)).split("|"))
     assert {"run", "doctor", "forget", "watch"} <= commands <= complete("jaild ")[0]
-    offered = set().union(*(complete(f"jaild {command} -")[0] for command in ("", "run", "probe", "list")))
+    offered = set().union(*(complete(f"jaild {command} -")[0] for command in ("", "run", "probe", "list", "trust")))
     options = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", usage))
     assert {"-a", "--wait", "--version"} <= options and options - offered == set()
 
@@ -142,6 +142,8 @@ def test_completion_knows_values_and_the_jailed_command(complete):
         ("jaild start dev --hi", "de-host-ports"), ("jaild exec dev whoam", "i"), ("jaild exec dev -- whoam", "i"),
         ("jaild exec dev --keep-fd 3 -- cat pol", "icy.json"), ("jaild exec dev --k", "eep-fd"),
         ("jaild exec dev cat --k", ""), ("jaild allow dev db:1 loc", "alhost:"), ("jaild watch dev --j", "son"),
+        ("jaild tr", "ust"), ("jaild trust --f", "orget"), ("jaild check --no-con", "fine-files"),
+        ("jaild run --pr", "oxy-env"), ("jaild start dev --no-ch", "eck-tls-name"),
     ]:
         assert complete(typed)[1].removesuffix("=") == typed + added
 

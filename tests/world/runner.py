@@ -69,7 +69,7 @@ class HostedRunner(Runner):
         super().__init__(jails, home / "temp", tools)
         self.home, self.work = home, home / "work"
         self.env["HOME"] = str(home)
-        for name in "GITHUB_OUTPUT", "GITHUB_PATH":
+        for name in "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_ARTIFACTS", "GITHUB_ARTIFACTS_LIST":
             (self.folder / name).touch()
             self.env[name] = str(self.folder / name)
         subprocess.run(["chown", "-R", f"{jails.user}:", home], check=True)
