@@ -97,15 +97,36 @@ If resolv.conf has a search list, a rule may name a host as the client types it
 # TLS NAMES
 
 Many hosts can share one address, as on a CDN, and the client tells the server
-which one it wants. So a connection to an allowed name can reach its neighbours.
-*--check-tls-name* closes that way, on every route. jaild then holds back a TLS
-ClientHello, or the head of each plain HTTP/1 request, until it has read the host
-that it names. The rules must allow that name on the connection's port. It is not
-looked up, and nothing is decrypted.
+which one it wants. So that a rule for a name does not open its neighbours, jaild
+holds back a TLS ClientHello, or the head of each plain HTTP/1 request, until it
+has read the host that it names. The rules must allow that name on the
+connection's port. It is not looked up, and nothing is decrypted. This holds on
+every route.
 
-If they do not, the name is reported as any denial is. The client gets the TLS
-alert access_denied or a 403, and then a reset. The server has seen a connection,
-but no byte of that hello or request.
+If they do not allow it, the name is reported as any denial is. The client gets
+the TLS alert access_denied or a 403, and then a reset. The server has seen a
+connection, but not that hello or request.
+
+|[ *Case*
+:[ *By default*
+:[ *With --check-tls-name*
+|  ports that are checked
+:  80 and 443
+:  all
+|  a hello with no name, or plain HTTP/2
+:  passes
+:  needs a rule for the address
+|  the server's own address as the host
+:  passes
+:  needs a rule for the address
+|  a request with no *Host*, or an empty one
+:  passes
+:  passes
+|  a hello or request that cannot be read
+:  needs a rule for the address
+:  needs a rule for the address
+
+*--no-check-tls-name* switches the check off.
 
 _Which connections_
 	Only those that a rule for a name allows, be it a wildcard. One that a rule
@@ -113,12 +134,11 @@ _Which connections_
 	only connections to localhost, so it changes nothing here. UDP, and with it
 	QUIC, is not checked.
 
-_No name_
-	A hello without a name needs a rule for the server's address. So do plain
-	HTTP/2, a hello or head that is malformed or names two hosts, and one that
-	exceeds the limits in *jaild*(1). Whatever starts like a request counts as
-	one, such as Redis's inline "GET /key". A well-formed request with no *Host*
-	passes, and gets the server's default site.
+_What cannot be read_
+	A server might find a name where jaild cannot, so this never counts as having
+	none: a hello or head that is malformed, names two hosts, or exceeds the
+	limits in *jaild*(1). Whatever a lenient server could take for a request counts
+	as one, such as a request line after control bytes.
 
 _Encrypted hellos (ECH)_
 	Only the outer name is judged. Browsers send a dummy that cannot be told from
@@ -131,8 +151,8 @@ _Other protocols_
 	for up to a second.
 
 jaild does not see TLS that starts later in another protocol, as with STARTTLS
-or PostgreSQL, nor the *Host* inside TLS, which some servers follow to another
-host (domain fronting).
+or PostgreSQL. Nor does it see the host that a request names inside TLS or in
+HTTP/2, which some servers follow to a neighbour (domain fronting).
 
 # UDP
 
@@ -246,7 +266,8 @@ section, which is the object at *network* or at *sandbox.network*:
 
 *requireHostMatch*
 	true or false. true is the same as *--check-tls-name*. false does not switch
-	off what the option or another file has switched on.
+	off the default check, or what the option or another file has switched on.
+	true beats *--no-check-tls-name*, with a warning.
 
 *parentProxy*
 	The upstream proxy: an object with the URLs *http* and *https*, and the list

@@ -53,10 +53,10 @@ shell: /usr/bin/jaild-shell {0}
 	${JAILD_PINNED_NAME}, and print those variables with their present values.
 	Paths in *permissions* keep their meaning wherever the copy lies.
 
-*--allow*, *--deny*, *--config*, *--publish*, *--on-deny*, *--upstream-proxy*, *--user*, *--hide-host-ports*, *--no-proxy-env*, *--no-polling*, *--check-tls-name*
+*--allow*, *--deny*, *--config*, *--publish*, *--on-deny*, *--upstream-proxy*, *--user*, *--hide-host-ports*, *--proxy-env*, *--no-proxy-env*, *--no-polling*, *--check-tls-name*, *--no-check-tls-name*
 	As in *jaild*(1). With *--on-deny report*, a denial does not fail the step.
 
-*--confine-files*, *--allow-write*, *--deny-write*, *--deny-read*, *--allow-read*
+*--confine-files*, *--no-confine-files*, *--allow-write*, *--deny-write*, *--deny-read*, *--allow-read*
 	As in *jaild-files*(7); see *FILE RULES*.
 
 # ONE JAIL FOR A JOB
@@ -95,11 +95,13 @@ much of writes. If an attempt could not be recorded, the table says so.
 
 # FILE RULES
 
-With one of the five options for files, the step can still read _script_, and
-write to the files that *GITHUB_ENV*, *GITHUB_OUTPUT*, *GITHUB_PATH* and
-*GITHUB_STEP_SUMMARY* name, if they are regular files. It cannot remove or
-replace them, and *--deny-write* beats this. The rest of *RUNNER_TEMP* is
-read-only.
+A step has file rules if it is given *--confine-files* or a path, or if a
+settings file confines files and *--no-confine-files* is not given. It can then
+still read _script_ and the file that *GITHUB_ARTIFACTS_LIST* names. It can write
+to the files that *GITHUB_ENV*, *GITHUB_OUTPUT*, *GITHUB_PATH*, *GITHUB_STATE*,
+*GITHUB_ARTIFACTS* and *GITHUB_STEP_SUMMARY* name, if they are regular files. It
+cannot remove or replace them, and *--deny-write* beats this. The rest of
+*RUNNER_TEMP* is read-only.
 
 In the table and the annotations a write is the destination *write:*_path_. It
 is listed if it was denied, or would be. An audit counts what is written in a
@@ -120,8 +122,9 @@ new folder for that folder. Denied reads are not listed.
 *GITHUB_ENV*
 	The file in which a step sets variables for later steps. Some variables could
 	change a later step's policy, or load code outside its jail: JAILD\_\*,
-	LD\_\*, GCONV_PATH, LOCALDOMAIN, RES_OPTIONS, HOME, \*\_proxy and, for a step
-	with file rules, the four under *FILE RULES*. If the step sets one of them
+	LD\_\*, GCONV_PATH, LOCALDOMAIN, RES_OPTIONS, HOME, \*\_proxy, the runner's own
+	switches ACTIONS_ALLOW\_\* and ACTIONS_RUNNER\_\* and, for a step
+	with file rules, those under *FILE RULES*. If the step sets one of them
 	there, the file is emptied and the step fails.
 
 	The lines of a multi-line value (_name_<<_delimiter_) are not variables. They
@@ -146,6 +149,12 @@ signal that killed the step, except:
 
 A step can change what a later, unjailed step runs. With file rules it still
 can, through the working folder, *GITHUB_ENV* and *GITHUB_PATH*.
+
+The runner hashes the files that a step lists in *GITHUB_ARTIFACTS*, and does so
+outside the jail. So a later step can learn the SHA-256 of a hidden file.
+
+If the workflow or the runner sets ACTIONS_ALLOW_UNSECURE_COMMANDS, a step can set
+any variable for later steps by printing a line, and *jaild-shell* does not see it.
 
 # SEE ALSO
 

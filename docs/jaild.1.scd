@@ -148,9 +148,13 @@ warns of such slips.
 	What *run* does inside a jail, since jails do not nest. By default it exits
 	125. With *run* it prints a warning and runs the command under the outer
 	jail's rules, so that a Makefile which calls jaild works for a jailed agent.
-	With a deny rule, file rules, *--user*, or *--on-deny fail* or *kill*, it
-	still exits 125. Every other option has no effect, *--check-tls-name* too.
 	jaild asks the jail itself, and does not go by *JAILD*.
+
+	It still exits 125 if it would have to drop a restriction: a deny rule,
+	*allowManagedDomainsOnly*, file rules, *--user*, *--on-deny fail* or *kill*,
+	*--hide-host-ports*, an upstream proxy from an option or a file, or a strict
+	name check that the outer jail does not enforce. Allow rules and the other
+	options have no effect.
 
 *--log* _file_
 	Append a line for each attempt to leave the jail; see *LOG*. If _file_ is -,
@@ -188,14 +192,18 @@ warns of such slips.
 	Deny a localhost port that no rule allows even when nothing listens on it.
 	By default such a connect gets ECONNREFUSED; see *WHAT A CLIENT SEES*.
 
-*--check-tls-name*
-	Under a rule for a name, deny a connection whose TLS hello or HTTP *Host*
-	names a host that is not allowed, such as a neighbour on the same CDN. See
-	*TLS NAMES* in *jaild-policy*(5).
+*--check-tls-name*, *--no-check-tls-name*
+	On ports 80 and 443, under a rule for a name, jaild denies a TLS hello or an
+	HTTP request that names a host which is not allowed, such as a neighbour on the
+	same CDN. The first option makes that check strict: it covers every port, and a
+	hello must name a host. The second switches it off, unless a settings file has
+	*requireHostMatch*. The last one given counts. See *TLS NAMES* in
+	*jaild-policy*(5).
 
-*--no-proxy-env*
-	Do not set the variables that point clients at jaild's own proxies; see
-	*ENVIRONMENT*. Clients then connect by themselves, under the same rules.
+*--proxy-env*, *--no-proxy-env*
+	Whether to set the variables that send clients through jaild's own HTTP proxy;
+	see *ENVIRONMENT* and *The HTTP proxy*. By default they are not set, and
+	clients connect by themselves, under the same rules. The last one given counts.
 
 *--upstream-proxy* _url_
 	Go out through this HTTP proxy; see *jaild-policy*(5).
@@ -248,8 +256,8 @@ warns of such slips.
 
 # WHAT A CLIENT SEES
 
-A client can connect by itself, or through the HTTP or SOCKS5 proxy that jaild
-serves inside the jail. The same rules apply on each of these _routes_.
+A client connects by itself, unless it is pointed at the HTTP or SOCKS5 proxy that
+jaild serves inside the jail. The same rules apply on each of these _routes_.
 The last column is the exit status of *probe*.
 
 ```
@@ -317,15 +325,22 @@ mentions a refused SRV or TXT lookup, with the rule that would allow it.
 
 ## The HTTP proxy
 
-The proxy keeps a client's connections to servers open between requests, and
-judges and logs each request. If a client gives up while its server is being
-dialled, the request is not delivered, unless the client gives up very soon; see
-*WHAT DIFFERS FROM OUTSIDE*. Fields meant for one hop are removed, and an untidy
-response is passed on in tidy form. A response whose length is in doubt gives
-502.
+A client uses it under *--proxy-env*, or when told to, as with *curl -x
+$JAILD_HTTP_PROXY*. The proxy keeps a client's connections to servers open between
+requests, and judges and logs each request. It is less faithful than a connect:
 
-A client must send CONNECT for an https:// URL. One that does not, such as
-BusyBox's wget, gets 400 and a line on stderr, and works under *--no-proxy-env*.
+- A dead service is a 502 and a denied one a 403, and *curl -s* takes both for
+  success. Use *curl -f*.
+- A request's *Host* field is replaced with the URL's host and port. Fields meant
+  for one hop are removed, and an untidy response is passed on in tidy form. A
+  response whose length is in doubt gives 502.
+- A request is taken before its server has been dialled. A client that closes
+  within 100 ms of its last byte is taken to want no answer, so its request is
+  delivered even if it has given up. After a later close it is not. There is no
+  limit on the request's size, but beyond a few megabytes that time is about
+  200 ms.
+- A client must send CONNECT for an https:// URL. One that does not, such as
+  BusyBox's wget, gets 400 and a line on stderr.
 
 # INSIDE THE JAIL
 
@@ -426,15 +441,11 @@ This is all that is known to differ for a command whose destinations are allowed
 - If one side half-closes and later resets, the other side sees the reset only
   when it next writes.
 - The peer of a unix socket sees the pid of jaild's own process, jaild-gate.
-- The proxy variables are set, unless *--no-proxy-env* is given. A client that
-  obeys them sees a dead service as a 502, which *curl -s* takes for success.
-  A test that expects a request to be sent with no proxy fails.
-- The HTTP proxy replaces a request's *Host* field with the URL's host and port.
-  A client that must send another, as with *curl -H*, needs *--no-proxy-env*.
-- The HTTP proxy takes a request before its server has been dialled. A client
-  that closes within 100 ms of its last byte is taken to want no answer, so its
-  request is delivered even if it has given up. There is no limit on the
-  request's size, but beyond a few megabytes that time is about 200 ms.
+- On ports 80 and 443 of a host that is allowed by its name, the server gets a
+  hello or the head of a request only once it is whole, and never one that jaild
+  cannot read; see *TLS NAMES* in *jaild-policy*(5).
+- A client that is sent through the HTTP proxy meets more differences; see *The
+  HTTP proxy* above.
 
 ## Names
 
@@ -489,19 +500,24 @@ This is all that is known to differ for a command whose destinations are allowed
 	The upstream proxy, unless an option or a file names one.
 
 Inside the jail, inherited proxy variables are removed and the following are
-set. With *--no-proxy-env*, only *JAILD* is.
+set. Clients do not obey these by themselves.
 
 *JAILD*
 	Always 1, so a script can tell that it is jailed.
+
+*JAILD_HTTP_PROXY*
+	http://198.18.0.2:3128
+
+*JAILD_SOCKS_PROXY*
+	socks5h://198.18.0.2:1080
+
+*--proxy-env* adds those that most clients obey:
 
 *HTTP_PROXY*, *HTTPS_PROXY*, *http_proxy*, *https_proxy*
 	http://198.18.0.2:3128
 
 *NO_PROXY*, *no_proxy*
 	localhost,.localhost,127.0.0.1,::1,0.0.0.0
-
-*JAILD_SOCKS_PROXY*
-	socks5h://198.18.0.2:1080
 
 # LOG
 
@@ -594,9 +610,9 @@ logged.
 |  the head of an HTTP response
 :  300 KiB
 :  502
-|  a hello or head under *--check-tls-name*
-:  64 KiB, 10 s
-:  it names no host
+|  a hello or head whose host is checked
+:  64 KiB, 120 s
+:  it needs a rule for the address
 |  a proxy client's idle connections
 :  8, for 120 s each
 :  the oldest is closed
