@@ -152,7 +152,8 @@ _Other protocols_
 
 jaild does not see TLS that starts later in another protocol, as with STARTTLS
 or PostgreSQL. Nor does it see the host that a request names inside TLS or in
-HTTP/2, which some servers follow to a neighbour (domain fronting).
+HTTP/2, which some servers follow to a neighbour (domain fronting). A server that
+takes a request's body for a further request can be led to a neighbour too.
 
 # UDP
 

@@ -42,12 +42,9 @@ static int apply_file_rules(const struct gate_config *config)
 int environment_prepare(const struct gate_config *config, struct fault *fault)
 {
 	static const char *const proxy_variables[][2] = {
-		{ "HTTP_PROXY", JAIL_HTTP_PROXY_URL },
-		{ "http_proxy", JAIL_HTTP_PROXY_URL },
-		{ "HTTPS_PROXY", JAIL_HTTP_PROXY_URL },
-		{ "https_proxy", JAIL_HTTP_PROXY_URL },
-		{ "NO_PROXY", LOOPBACK_NAMES },
-		{ "no_proxy", LOOPBACK_NAMES },
+		{ "HTTP_PROXY", JAIL_HTTP_PROXY_URL },  { "http_proxy", JAIL_HTTP_PROXY_URL },
+		{ "HTTPS_PROXY", JAIL_HTTP_PROXY_URL }, { "https_proxy", JAIL_HTTP_PROXY_URL },
+		{ "NO_PROXY", LOOPBACK_NAMES },         { "no_proxy", LOOPBACK_NAMES },
 	};
 	char **kept = environ;
 	for (char **entry = environ; *entry; entry++)

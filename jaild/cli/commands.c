@@ -9,8 +9,7 @@ const struct command_entry commands[] = {
 	  VARIABLES "JAILD_IF_JAILED is the default for --if-jailed.\n" STATUSES },
 	{ "agent", COMMAND_AGENT, agent_main, " [OPTION...] [--] claude [ARG...]",
 	  "runs Claude Code, with all its shell commands in one jail", "jaild-agent",
-	  "--confine-files is always on.\n" VARIABLES
-	  "So do the rules in Claude Code's own settings.\n" },
+	  "--confine-files is always on.\n" VARIABLES "So do the rules in Claude Code's own settings.\n" },
 	{ "probe", COMMAND_PROBE, probe_main, " [--wait SECONDS] HOST:PORT|unix:PATH",
 	  "connects once; prints up, down or denied; exits 0, 1 or 123", "jaild" },
 	{ "check", COMMAND_CHECK, check_main, " [OPTION...] [DESTINATION...]",

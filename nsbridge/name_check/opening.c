@@ -68,12 +68,15 @@ static bool line_ends_with(const struct opening *opening, const char *text)
 	return bytes_drop_suffix(&(struct bytes){ opening->last, sizeof(opening->last) }, text);
 }
 
-/* A request of HTTP/0.9 has no version, and nginx takes a host from its URL all the same. */
-static bool shows_http(const struct opening *opening, bool starts_target)
+/* A request of HTTP/0.9 has no version, and servers take a host from its URL all the same. */
+static bool shows_http(const struct opening *opening)
 {
 	bool is_get = opening->count == strlen("GET") && memcmp(opening->first, "GET", opening->count) == 0;
+	size_t length = opening->target_length;
 	return line_ends_with(opening, " HTTP/") || (is_get && line_ends_with(opening, "://")) ||
-	       (starts_target && line_ends_with(opening, "/") && has_usual_method(opening));
+	       (length == strlen("http://") && line_ends_with(opening, "http://")) ||
+	       (length == strlen("https://") && line_ends_with(opening, "https://")) ||
+	       (length == 1 && line_ends_with(opening, "/") && has_usual_method(opening));
 }
 
 static void shift(struct opening *opening, uint8_t byte)
@@ -96,7 +99,6 @@ static enum opening_kind take_field(struct opening *opening, uint8_t byte)
 /* Some servers skip control bytes before a request, as they do blanks. */
 static enum opening_kind take_text(struct opening *opening, uint8_t byte)
 {
-	bool starts_target = opening->state == OPENING_BEFORE_TARGET && !isspace(byte);
 	if (opening->state == OPENING_IN_BLANKS && (isspace(byte) || iscntrl(byte)))
 		return OPENING_UNDECIDED;
 	if (opening->state == OPENING_IN_FIELDS || (opening->state == OPENING_IN_LINE && byte == '\n'))
@@ -110,11 +112,12 @@ static enum opening_kind take_text(struct opening *opening, uint8_t byte)
 			return OPENING_OTHER;
 		opening->state = OPENING_IN_METHOD;
 		keep(opening, byte);
-	} else if (starts_target) {
+	} else if (opening->state == OPENING_IN_LINE || !isspace(byte)) {
 		opening->state = OPENING_IN_LINE;
+		opening->target_length++;
 	}
 	shift(opening, isspace(byte) ? ' ' : byte);
-	if (shows_http(opening, starts_target))
+	if (shows_http(opening))
 		return OPENING_HTTP;
 	return has_usual_method(opening) ? OPENING_LIKELY : OPENING_UNDECIDED;
 }

@@ -35,8 +35,9 @@ struct opening {
 	} state;
 	uint8_t first[OPENING_KEPT]; /* of a binary header or the method, */
 	size_t count;
-	uint8_t last[sizeof(" HTTP/") -
-	             1]; /* and of the line, with every blank as a space, or of the fields, with none */
+	uint8_t last[sizeof("https://") -
+	             1];      /* and of the line, with every blank as a space, or of the fields, with none */
+	size_t target_length; /* of the line from its target on */
 };
 
 /* Takes the next byte. It must not be called again once the kind is decided. */

@@ -54,11 +54,11 @@ static void refuse_https_url(struct client *client)
 {
 	char text[256];
 	snprintf(text, sizeof(text),
-	         "%s sent an https:// URL to the proxy without CONNECT; such a client works with no proxy, so without --proxy-env",
+	         "%s sent an https:// URL to the proxy without CONNECT; such a client works without --proxy-env",
 	         client->caller.program);
 	notices_tell(client->clients->outbound->notices, NOTICE_HTTPS_WITHOUT_CONNECT, text);
-	http_refuse(client, refusal(client, "400 Bad Request (https:// needs CONNECT, or no --proxy-env for jaild)"),
-	            "an https:// URL needs CONNECT; a client that lacks it works with no proxy, so without --proxy-env");
+	http_refuse(client, refusal(client, "400 Bad Request (https:// needs CONNECT; drop jaild's --proxy-env)"),
+	            "an https:// URL needs CONNECT; a client that lacks it works without --proxy-env");
 }
 
 static void start_request(struct http_client *http)

@@ -32,7 +32,7 @@ CLIENTS = {
                    "node -e \"fetch('https://example.test/').then(reply => reply.text()).then(console.log)\""),
     "urllib": ("far_nginx", "example.test:80",
                f"{PYTHON} -c \"import urllib.request as r; print(r.urlopen('http://example.test/').read())\""),
-    "ruby": ("far_nginx", "example.test:80", "ruby -rnet/http -e 'puts Net::HTTP.get(URI(%(http://example.test/)))'"),
+    "ruby": ("far_nginx", "example.test:80", "ruby -ropen-uri -e 'puts URI.open(%(http://example.test/)).read'"),
     "java": ("far_nginx", "example.test:443", "java -XX:TieredStopAtLevel=1 -XX:-UsePerfData -cp $1 "
              "-Djavax.net.ssl.trustStore=$1/trust -Djavax.net.ssl.trustStorePassword=public Get https://example.test/"),
     "go": ("far_nginx", "example.test:443", "go-get https://example.test/"),

@@ -15,7 +15,7 @@ import pytest
 from world import PYTHON
 from world.internet import OTHER, PROXY, WEB
 from world.net import (DEADLINE, attempt, bind_unix, dial, is_dialling, is_readable, outcome, read_all, reset,
-                       unused_port, wait_until)
+                       wait_until)
 from world.origin import Origin
 from world.routes import (HTTP_PORT, PROXY_ADDRESS, PROXY_ENV, SOCKS_HELLO, SOCKS_PORT, head, read_reply,
                           socks_request, to_proxy)

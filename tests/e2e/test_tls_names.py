@@ -417,7 +417,7 @@ def test_by_default_what_cannot_be_read_does_not_pass_as_nameless(user_jail, pla
 
 def test_a_hello_with_no_name_does_not_open_the_way_for_a_second_one(user_jail, internet, dns, keep):
     def inside(second):
-        with open_tunnel("socket", "other.test", 443) as sock, contextlib.suppress(ConnectionResetError):
+        with open_tunnel("socket", "other.test", 443) as sock, contextlib.suppress(OSError):
             sock.sendall(hello(None))
             sock.recv(1)
             sock.sendall(hello(second))
