@@ -36,10 +36,10 @@ static const char *explain_write(const struct event *event, const struct policy 
 	if (event->reason == REASON_RULE)
 		used = snprintf(out, ADVICE_MAX, "the deny rule %s covers it", event->rule);
 	else if (event->reason == REASON_HIDDEN && event->to_allow[0])
-		used = snprintf(
-		        out, ADVICE_MAX,
-		        "%s holds keys or tokens, so it is hidden (ssh-agent can sign with a key that stays hidden); ",
-		        event->to_allow);
+		used = snprintf(out, ADVICE_MAX, "it is hidden, as it holds keys or tokens%s; ",
+		                strstr(event->rule, "/.ssh") || strstr(event->rule, "gnupg")
+		                        ? " (git can sign through ssh-agent instead: see jaild-files(7))"
+		                        : "");
 	else if (event->reason == REASON_HIDDEN)
 		used = snprintf(out, ADVICE_MAX, "the rule deny-read %s hides it", event->rule);
 	else if (event->reason == REASON_HOLDS_DENIED)
@@ -122,12 +122,13 @@ const char *explain_denial(const struct event *event, const struct policy *polic
 	case REASON_UNREADABLE_NAME:
 		if (address_is_unspecified(&event->culprit)) {
 			snprintf(out, ADVICE_MAX,
-			         "%s; to allow it, start the jail without --check-tls-name or requireHostMatch",
+			         "%s; to allow it, start the jail with --no-check-tls-name and no requireHostMatch",
 			         why_nameless(event->reason));
 			return out;
 		}
-		used = snprintf(out, ADVICE_MAX, "%s, so --check-tls-name needs a rule for the address; ",
-		                why_nameless(event->reason));
+		used = snprintf(out, ADVICE_MAX, "%s, so %s needs a rule for the address; ",
+		                why_nameless(event->reason),
+		                event->reason == REASON_UNREADABLE_NAME ? "it" : "--check-tls-name");
 		break;
 	default:
 		break;

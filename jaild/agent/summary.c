@@ -69,6 +69,8 @@ void agent_summary_print(const struct options *options)
 	print_network(policy, false, NULL);
 	if (options->settings.checks_tls_names)
 		say("  check-tls-name");
+	if (options->name_checking == NAME_CHECKING_OFF)
+		say("  no-check-tls-name");
 	for (const struct settings_file *file = options->settings.files; file; file = file->next)
 		print_files(files, FROM_SETTINGS, file, file->path);
 	print_files(files, FROM_SETTINGS, NULL, "claude's arguments");

@@ -1,6 +1,7 @@
 #include "jaild/ci/pin.h"
 
 #include "common/path.h"
+#include "policy/settings/anchor.h"
 #include "policy/settings/load.h"
 
 #include <ctype.h>
@@ -86,28 +87,6 @@ static bool find_base(const char *source, char out[PATH_MAX])
 	return is_named_claude ? realpath(given, out) : path_parent(out, out);
 }
 
-static int anchor_permissions(json_t *entries, const char *source, struct fault *fault)
-{
-	for (size_t i = 0; i < json_array_size(entries); i++) {
-		struct bytes path = bytes_trim(bytes_of(json_string_value(json_array_get(entries, i)) ?: ""));
-		const char *tool = bytes_drop_prefix(&path, "Read(")   ? "Read"
-		                   : bytes_drop_prefix(&path, "Edit(") ? "Edit"
-		                                                       : NULL;
-		path = bytes_trim(path);
-		if (!tool || !bytes_drop_prefix(&path, "/") || bytes_drop_prefix(&path, "/"))
-			continue;
-		char base[PATH_MAX];
-		if (!find_base(source, base))
-			return fault_set(fault, errno, NULL, "cannot find the folder of %s", source);
-		json_t *entry = json_sprintf("%s(%s%s/%.*s", tool, base[0] == '/' ? "/" : "",
-		                             strcmp(base, "/") == 0 ? "" : base, BYTES_ARGS(path));
-		if (json_array_set_new(entries, i, entry) < 0 || strpbrk(base, "*?["))
-			return fault_set(fault, 0, "./path in place of /path", "%s: no rule can spell the folder %s",
-			                 source, base);
-	}
-	return 0;
-}
-
 int pin_settings(const char *source, const char *copy, struct fault *fault)
 {
 	json_auto_t *root = settings_read(source, fault);
@@ -116,10 +95,9 @@ int pin_settings(const char *source, const char *copy, struct fault *fault)
 		return -EINVAL;
 	if (!pin_rules(root, names) || !pin_rules(json_object_get(root, "sandbox"), names))
 		return fault_no_memory(fault);
-	json_t *permissions = json_object_get(root, "permissions");
-	if (anchor_permissions(json_object_get(permissions, "allow"), source, fault) < 0 ||
-	    anchor_permissions(json_object_get(permissions, "deny"), source, fault) < 0)
-		return -EINVAL;
+	char base[PATH_MAX];
+	if (json_object_get(root, "permissions") && (!find_base(source, base) || anchor_permissions(root, base) < 0))
+		return fault_set(fault, 0, "./path in place of /path", "%s: no rule can spell its folder", source);
 	if (json_dump_file(root, copy, JSON_COMPACT) < 0)
 		return fault_set(fault, errno, NULL, "cannot write %s", copy);
 	return print_values(names, fault);

@@ -15,7 +15,8 @@
 
 #define JAIL_COMMANDS (COMMAND_RUN | COMMAND_START | COMMAND_AGENT)
 #define POLICY_COMMANDS (JAIL_COMMANDS | COMMAND_CHECK)
-#define SWITCH(field) .flag = offsetof(struct options, field)
+#define SETS(field, to) .flag = offsetof(struct options, field), .value = (to)
+#define SWITCH(field) SETS(field, true)
 
 const char *const on_deny_modes[ON_DENY_MODES] = { "report", "fail", "kill", "ask" };
 
@@ -25,7 +26,8 @@ struct option_rule {
 	unsigned commands;
 	const char *example; /* of its value; NULL for a switch */
 	int (*take)(struct options *options, const char *value, struct fault *fault);
-	size_t flag; /* where the bool of a switch is */
+	size_t flag;   /* a switch sets the byte there */
+	uint8_t value; /* to this, so the last of two opposite ones wins */
 	bool repeats, names_file;
 };
 
@@ -180,10 +182,12 @@ static const struct option_rule rules[] = {
 	{ "deny-read", 0, POLICY_COMMANDS, "~/.ssh", take_deny_read, .repeats = true, .names_file = true },
 	{ "allow-read", 0, POLICY_COMMANDS, "~/.ssh/known_hosts", take_allow_read, .repeats = true,
 	  .names_file = true },
-	{ "check-tls-name", 0, JAIL_COMMANDS, SWITCH(settings.checks_tls_names) },
+	{ "check-tls-name", 0, JAIL_COMMANDS, SETS(name_checking, NAME_CHECKING_STRICT) },
+	{ "no-check-tls-name", 0, JAIL_COMMANDS, SETS(name_checking, NAME_CHECKING_OFF) },
 	{ "publish", 'p', JAIL_COMMANDS, "3000", take_publish, .repeats = true },
 	{ "upstream-proxy", 0, JAIL_COMMANDS, "http://proxy.example.com:3128", take_upstream },
-	{ "no-proxy-env", 0, JAIL_COMMANDS, SWITCH(no_proxy_env) },
+	{ "proxy-env", 0, JAIL_COMMANDS, SWITCH(proxy_env) },
+	{ "no-proxy-env", 0, JAIL_COMMANDS, SETS(proxy_env, false) },
 	{ "on-deny", 0, JAIL_COMMANDS, "kill", take_on_deny },
 	{ "log", 0, JAIL_COMMANDS, "jaild.log", take_log, .names_file = true },
 	{ "learn", 0, JAIL_COMMANDS, "policy.json", take_learn, .names_file = true },
@@ -357,7 +361,7 @@ static int parse_flags(struct options *options, const char *command_name, int ar
 		if (refused || (rule->example && strcmp(optarg, "--") == 0))
 			return refuse_value(rule, fault);
 		if (!rule->example)
-			*((bool *)options + rule->flag) = true;
+			*((uint8_t *)options + rule->flag) = rule->value;
 		else if (take_value(options, rule, argv[optind - 1], optarg, fault) < 0)
 			return -EINVAL;
 		last_repeatable = rule->repeats ? rule->name : NULL;
@@ -413,6 +417,18 @@ int options_parse(struct options *options, enum command command, int argc, char 
 	return result;
 }
 
+/* A file's restriction holds whatever the options say, as its deny rules do. */
+static void settle_name_checking(struct options *options)
+{
+	struct settings *settings = &options->settings;
+	if (settings->checks_tls_names && options->name_checking == NAME_CHECKING_OFF)
+		warnings_add(&settings->warnings,
+		             "--no-check-tls-name has no effect, since a settings file has requireHostMatch");
+	settings->checks_tls_names |= options->name_checking == NAME_CHECKING_STRICT;
+	if (settings->checks_tls_names)
+		options->name_checking = NAME_CHECKING_STRICT;
+}
+
 int options_settle(struct options *options, struct fault *fault)
 {
 	if (options->on_deny == ON_DENY_ASK && !options->name)
@@ -432,6 +448,7 @@ int options_settle(struct options *options, struct fault *fault)
 		settings->upstream.plain = settings->upstream.tunnels = options->upstream;
 	if (result == 0 && options->command != COMMAND_CHECK)
 		result = variables_read_proxy(settings, has_upstream, fault);
+	settle_name_checking(options);
 	settings_seal(settings);
 	settings->policy.had_datagrams = policy_judge_datagrams(&settings->policy).allowed;
 	if (result == 0 && !policy_add_udp_ports(&settings->policy.allow, &(struct port_list){ 0 }))

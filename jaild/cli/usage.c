@@ -16,8 +16,9 @@ static const struct {
 	                      "udp:localhost:8125, unixgram:* (syslog and the like)" },
 	{ "-d, --deny RULE", "beats any allow rule" },
 	{ "--deny-quietly RULE", "the same, with no line and no --on-deny" },
-	{ "--check-tls-name", "under a rule for a name, deny a TLS hello or an HTTP\n"
-	                      "Host that names a host which is not allowed" },
+	{ "--check-tls-name", "check the host in a TLS hello or HTTP request on every\n"
+	                      "port, and deny a hello that names none" },
+	{ "--no-check-tls-name", "do not check it, even on ports 80 and 443" },
 	{ "-c, --config FILE", "take rules from a settings file" },
 	{ "-p, --publish PORT", "reach a server inside from the host: 3000,\n"
 	                        "[ADDR:]HOST_PORT[:JAIL_PORT] or [ADDR:]FIRST-LAST" },
@@ -38,7 +39,8 @@ static const struct {
 	{ "--learn FILE", "do not enforce; write the settings that the run needs" },
 	{ "-q, --quiet", "print no denial lines" },
 	{ "--hide-host-ports", "deny an unlisted localhost port even if it is unused" },
-	{ "--no-proxy-env", "set no proxy variables inside" },
+	{ "--proxy-env", "point HTTP_PROXY and the like at jaild's own proxy" },
+	{ "--no-proxy-env", "set none of them (default)" },
 	{ "--upstream-proxy URL", "go out through this HTTP proxy" },
 	{ "--user USER[:GROUP]", "run the command as that user (needs root)" },
 	{ "--direct", "hand localhost connections over instead of relaying" },

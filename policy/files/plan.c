@@ -171,6 +171,15 @@ static void set_hidden(struct way *way, unsigned layers, const struct file_node 
 			way->hidden[layer] = node;
 }
 
+/* As in the sandboxes whose settings jaild reads, an entry of allowRead brings back no rule from above what is hidden.
+ */
+static bool shows_only_for_reading(const struct way *way, const struct file_node *node)
+{
+	const struct file_node *hidden = nearest_hiding(way);
+	const struct file_rule *rule = node->rules[ALLOW_READ];
+	return rule && rule->origin != FROM_FLAG && hidden && hidden != node && way->writable && way->writable < hidden;
+}
+
 /* At one node, the order of these steps settles the ties. */
 static void pass_node(struct way *way, const struct file_node *node)
 {
@@ -182,6 +191,8 @@ static void pass_node(struct way *way, const struct file_node *node)
 	if (node->hides)
 		set_hidden(way, node->hides, node);
 	if (node->shows) {
+		if (shows_only_for_reading(way, node))
+			way->writable = NULL;
 		set_hidden(way, node->shows, NULL);
 		way->read_rule = node->rules[ALLOW_READ] ?: node->rules[ALLOW_WRITE];
 	}

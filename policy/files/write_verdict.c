@@ -82,10 +82,9 @@ const char *write_verdict_to_allow(const struct file_verdict *verdict, const str
 {
 	if (verdict->reason == REASON_PROTECTED)
 		return S_ISLNK(verdict->node->type) ? "" : verdict->node->path;
-	if (verdict->reason == REASON_HIDDEN && verdict->rule->layer == LAYER_KEYS)
-		return verdict->node->path;
-	if (verdict->reason != REASON_NO_RULE && verdict->reason != REASON_LEARNED)
+	bool is_in_store = verdict->reason == REASON_HIDDEN && verdict->rule->layer == LAYER_KEYS;
+	if (!is_in_store && verdict->reason != REASON_NO_RULE && verdict->reason != REASON_LEARNED)
 		return "";
-	return advice_for_write(home, attempt->path, traits[attempt->intent].needs_folder || has_passing_name(attempt),
-	                        out);
+	advice_for_write(home, attempt->path, traits[attempt->intent].needs_folder || has_passing_name(attempt), out);
+	return is_in_store && !path_is_within(out, verdict->node->path) ? verdict->node->path : out;
 }

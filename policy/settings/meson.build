@@ -1,4 +1,5 @@
 sources += files(
+  'anchor.c',
   'code.c',
   'keys.c',
   'load.c',

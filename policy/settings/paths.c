@@ -34,8 +34,9 @@ void paths_begin(struct reader *reader)
 	bool is_local = strcmp(name, "settings.local.json") == 0;
 	reader->is_users = !is_local && reader->file->kind != SOURCE_PROJECT && places->claude_home &&
 	                   strcmp(real.text, places->claude_home) == 0;
-	reader->is_in_project &= !reader->is_users;
-	path_join(reader->is_users        ? real.text
+	bool starts_at_file = reader->is_users || reader->file->kind == SOURCE_ARGUMENT;
+	reader->is_in_project &= !starts_at_file;
+	path_join(starts_at_file          ? real.text
 	          : reader->is_in_project ? project.text
 	                                  : places->work,
 	          "", reader->sandbox_base);

@@ -197,7 +197,7 @@ def test_no_proxy_variables_are_set_and_credentials_are_unset(agent):
     agent.env["TOKEN"] = "secret"
     agent.write(USERS, {"sandbox": {"credentials": {"envVars": [{"name": "TOKEN", "mode": "deny"}]}}})
     inside, outside = agent.run("jailed env; echo ----; env").stdout.split("----")
-    assert "proxy" not in (inside + outside).lower()
+    assert [line for line in (inside + outside).lower().split() if "proxy=" in line and "jaild_" not in line] == []
     assert "TOKEN=" in outside and "TOKEN=" not in inside and "JAILD=1" in inside
 
 
