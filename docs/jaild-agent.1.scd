@@ -8,13 +8,21 @@ jaild-agent - run Claude Code with its shell commands in a jail
 
 *jaild agent* [_option_...] [*--*] *claude* [_argument_...]
 
+*jaild trust* [*--yes* | *--forget*]
+
 # DESCRIPTION
 
 *jaild agent* stands in for Claude Code's own sandbox, and switches that off. The
 agent runs outside. Each shell command that it issues runs in one named jail,
 which ends when the agent ends or is killed. A *cd*, and a server that is left in
 the background, carry over to the next command. Files are confined as
-*jaild-files*(7) says, and no proxy variables are set.
+*jaild-files*(7) says. The working folder is writable, so in your home, above it or
+in / the agent starts only with a rule that names it, as *--allow-write .* does.
+
+Commands do not get the agent's own key, such as ANTHROPIC_API_KEY, nor settings
+that hold it, unless *credentials.preset* is "none". They cannot write the agent's
+program, its temporary folders, or what *--settings*, *--mcp-config* and
+*--plugin-dir* name.
 
 The jail is named after the working folder, unless *--name* is given. Its name,
 its rules and their sources are printed at the start, unless *-q* is given. A denial
@@ -29,8 +37,8 @@ The exit status is the agent's. After a denial, *--on-deny fail* lets the agent 
 on and *--on-deny kill* ends it, and both give 123.
 
 jaild is Claude Code's shell prefix (CLAUDE_CODE_SHELL_PREFIX). It is tested with
-Claude Code 2.1.358, and must run that program under a name that starts with
-claude.
+Claude Code 2.1.358, and warns if *claude --version* gives a newer one. It must run
+that program under a name that starts with claude.
 
 # SETTINGS
 
@@ -46,15 +54,15 @@ and deny beats allow. A file may be missing or empty. *--setting-sources* of
 :  yes
 |  project
 :  the working folder's .claude/settings.json
-:  if *-c* names it
+:  no
 |  local
 :  its .claude/settings.local.json, also at the top of the repository and of its main working tree
-:  if *-c* names it
+:  no
 |  argument
-:  *--settings* of *claude*, which must be JSON and not a file
+:  *--settings* of *claude*
 :  yes
 |  managed
-:  managed-settings.json and managed-settings.d in /etc/claude-code; remote-settings.json beside the user's file
+:  managed-settings.json and managed-settings.d in /etc/claude-code, or the output of their *policyHelper*; remote-settings.json beside the user's file
 :  yes
 
 *-c* with any other settings file adds its rules, as it does for *run*. These
@@ -64,6 +72,9 @@ differ from *run*:
 - The folders of *--add-dir* and *additionalDirectories* are writable.
 - *allowManagedDomainsOnly* and *allowManagedReadPathsOnly* count only in managed
   settings.
+- A project's hosts are left out if other settings have *strictAllowlist*. All its
+  grants are if managed settings or *--settings* set *allowUnsandboxedCommands* to
+  false. If your own file sets that, each of its hosts needs trust.
 - *excludedCommands* is ignored, with a warning. Nothing takes a command out of
   the jail, not even the model's dangerouslyDisableSandbox.
 - Commands run without a question only if the settings set both *enabled* and
@@ -71,33 +82,57 @@ differ from *run*:
 
 jaild also switches off the PowerShell tool, and sessions in other processes.
 
-# WHAT A PROJECT CAN GRANT
+# TRUST
 
-A project's files can allow any host and port, and deny anything, so read the
-rules that are printed. They never supply *publish* or *parentProxy*, and cannot
-switch file rules off. These count only if *-c* names the file, and otherwise get
-a warning: unix sockets, *unixgram:\**, the silence of *quietlyDeniedDomains*, *allowGitConfig*, paths outside the
-project, and an *allowRead* that has a wildcard or shows what a trusted source
-hides.
+Unasked, a project's files can restrict anything, and make exceptions to what they
+hide themselves. They can allow single hosts, names under a registered domain such
+as \*.example.com, and 16 single ports of this machine. They never supply *publish*
+or *parentProxy*, and cannot switch file rules off. All else needs your trust:
 
-The status is 125, and the agent does not start, if one of these could run a
-command outside the jail.
+Grants
+	Every host, networks, ranges of local ports, unix sockets and *unixgram:\**.
+	Paths outside the project, and those that others hide. *allowGitConfig*,
+	*credentials.preset*, *autoAllowBashIfSandboxed*, and the silence of
+	*quietlyDeniedDomains*.
 
-In any settings
-	CLAUDE_CODE_SHELL_PREFIX, there or in the environment. *sandbox.enabled* set
-	to true in managed settings, which jaild cannot override.
+What runs outside the jail
+	In the settings or .mcp.json: a variable in *env* that makes programs load
+	code or redirects the agent's key, such as PATH, PYTHONPATH or
+	ANTHROPIC_BASE_URL. A key that names a program or a source of plugins, such as
+	*apiKeyHelper* or *extraKnownMarketplaces*. A hook that has *args* or uses
+	PowerShell. In skills, subagents and commands: such a hook, an MCP server with
+	*env* or a helper, and a plugin.
 
-In the arguments
-	*--bg*, *--background*, *--tmux* and *--desktop*.
+On a terminal, *jaild agent* lists these and asks once, before the agent starts.
+It asks again only about an entry that is new or has changed. A script that an
+entry names can change without that. With no terminal, or after a no, a grant is
+left out with a warning, and what would run outside gives status 125.
 
-In a project's settings or .mcp.json, unless *-c* names the file
-	A variable in *env* that makes programs load code, such as PATH, LD_PRELOAD,
-	BASH_ENV or GIT_CONFIG_COUNT. A key that names a program or a source of
-	plugins, such as *apiKeyHelper*, *headersHelper* or *extraKnownMarketplaces*.
-	A hook that has *args* or uses PowerShell.
+*jaild trust*
+	List what the working folder's project asks for and, on a terminal, ask. The
+	answer replaces the earlier ones. The status is 1 unless it is yes, or there
+	is nothing to trust.
 
-In a project's skills, subagents and commands, unless *-c* names the file or a folder above it
-	Such a hook, an MCP server with *env* or a helper, and a plugin.
+*jaild trust --yes*
+	Say yes without a question.
+
+*jaild trust --forget*
+	Drop the answers for this folder.
+
+*jaild agent -c* _path_
+	Trust one of the project's files, or the skills in a folder, for one run.
+
+The answers for each working folder are a file in $XDG_STATE_HOME/jaild/trust,
+which neither commands nor the agent's Edit and Write tools can change.
+
+These give status 125 whatever you trust, since commands would not reach the jail:
+
+- CLAUDE_CODE_SHELL_PREFIX or CLAUDE_CODE_SUBPROCESS_ENV_SCRUB, in any settings or
+  in the environment.
+- *sandbox.enabled* set to true in managed settings, which jaild cannot override.
+- The arguments *--bg*, *--background*, *--tmux* and *--desktop*.
+
+So does a *policyHelper* that fails, one in remote settings, and *policyHelpers*.
 
 # HOOKS AND MCP SERVERS
 
@@ -135,15 +170,14 @@ sets.
 - Settings and skills are checked only at the start, but Claude Code also loads
   them later. Its file tools can change them, and a jailed command can make a new
   skill in a subfolder. A hook with *args* that arrives so runs outside.
-- The jail's TMPDIR is private, so the agent's file tools cannot see what a
-  command writes there. /tmp is read-only. Pass files through the project.
-- Commands inherit the agent's environment, and can read your home. Hide keys with
-  *credentials* and *denyRead*.
+- Commands inherit the agent's other variables. Unset those that hold secrets with
+  *credentials.envVars*.
 - File rules are fixed at the start, so /add-dir makes nothing writable.
 - After *jaild stop* the agent goes on, and each of its commands gives 125.
-- The search for skills looks at 500,000 names, to a depth of 100. Beyond that it
-  warns, or gives 125 within a folder of skills. More than 256 settings files,
-  or 64 with *-c*, give 125.
+- The search for skills looks at 500,000 names, to a depth of 100. A larger project
+  needs trust, and a larger folder of skills gives 125. So do more than 256 settings
+  files, 64 with *-c*, or 1,000 requests for trust.
+- A *policyHelper* runs once, for at most 120 seconds and 4 MiB of output.
 
 # SEE ALSO
 

@@ -6,11 +6,12 @@ jaild-files - how jaild confines files
 
 # DESCRIPTION
 
-Files are confined only when one of these options of *jaild run* asks for it.
+Files are confined under *jaild agent*, when a settings file has a *filesystem* or
+*credentials* section, and with any of the first five of these options.
 
 *--confine-files*
-	The working folder and a private TMPDIR are writable. Everything else is
-	read-only, and everything is readable.
+	The working folder and TMPDIR are writable. Everything else is read-only, and
+	readable but for your keys.
 
 *--allow-write* _path_
 	Also make _path_ writable.
@@ -24,15 +25,17 @@ Files are confined only when one of these options of *jaild run* asks for it.
 *--allow-read* _path_
 	Make _path_ readable again, within one that is hidden.
 
-The last four imply the first, and may be repeated. With any of the five, the
-file rules of the settings files count too; see *SETTINGS FILES*. If the rules
-cannot be enforced, the status is 125 and the command does not run.
+*--no-confine-files*
+	Take only the network's rules from the settings files.
+
+Those with a path may be repeated. If the rules cannot be enforced, the status is
+125 and the command does not run.
 
 ```
-$ jaild run --deny-read ~/.ssh -- sh -c 'echo >>~/.bashrc'
+$ jaild run --confine-files -- sh -c 'echo >>~/.bashrc'
 jaild: denied writing /home/a/.bashrc to sh; to allow it: --allow-write /home/a/.bashrc
-$ jaild check --deny-read ~/.ssh read:~/.ssh/id_ed25519 write:./build
-deny read:/home/a/.ssh/id_ed25519 (the rule deny-read /home/a/.ssh hides it)
+$ jaild check --deny-read ~/notes read:~/notes/diary write:./build
+deny read:/home/a/notes/diary (the rule deny-read /home/a/notes hides it)
 allow write:/home/a/app/build (by default, for /home/a/app)
 ```
 
@@ -62,7 +65,7 @@ An allow rule leaves out the links that its pattern matches, with a warning.
 
 A pattern is matched against what exists at the start. One in *--deny-write*
 also keeps matching names from being made, though not from arriving inside a
-folder that is renamed. Any other gets a warning if it matches nothing.
+folder that is renamed. Any other option gets a warning if it matches nothing.
 
 ## Links
 
@@ -80,16 +83,56 @@ These are writable unless a rule names them:
 - what the command has inherited open for writing, such as /dev/stdout;
 - /proc, but for root not /proc/sys and the kernel's other settings there;
 - /dev/shm. It is the jail's own, lives in memory and ends with the jail.
-  TMPDIR is /dev/shm/tmp, and zsh's TMPPREFIX and tmux's TMUX_TMPDIR lead there.
 
 In a linked worktree of git's, the repository that it shares is writable too,
 unless a rule hides it that does not cover the worktree as well.
 Disks' devices are hidden. A unix socket that a rule names stays reachable in a
-hidden folder. /dev and /proc cannot be hidden as a whole, and a rule for
-/dev/shm itself means the host's, so that there is no private TMPDIR.
+hidden folder. /dev and /proc cannot be hidden as a whole. *--allow-write
+/dev/shm* means the host's.
 
-/tmp is the host's, and is read-only. A program that ignores TMPDIR, as Java
-does, needs *--allow-write /tmp* or an option of its own.
+## Temporary files
+
+TMPDIR stays yours if a rule makes it writable; unset, it means /tmp. Otherwise it
+is /tmp/jaild-_uid_/_hash_: a folder of the host's with mode 700, one for each user
+and working folder. Its path is the same outside, other jails cannot see it, and
+only what cleans /tmp removes it. It lies in /var/tmp if only that is on a disk,
+and is the jail's /dev/shm if neither can be written. zsh's TMPPREFIX and tmux's
+TMUX_TMPDIR lead there too.
+
+The rest of /tmp is read-only. A program that ignores TMPDIR, as Java does, needs
+*--allow-write /tmp* or an option of its own.
+
+# KEYS AND TOKENS
+
+These are hidden: in their usual places, behind links, and where a variable such
+as GNUPGHOME, KUBECONFIG or XDG_CONFIG_HOME has moved them.
+
+|[ *Kind*
+:[ *Stores*
+|  ssh and GnuPG
+:  ~/.ssh, but for known_hosts, allowed_signers and \*.pub; ~/.gnupg
+|  clouds
+:  AWS, Google, Azure, Oracle, DigitalOcean, Hetzner, Fly, Cloudflare, Okta, Vault, Terraform, Pulumi, rclone
+|  containers
+:  ~/.kube; the logins of Docker, Podman and Helm
+|  git
+:  its stored credentials, gh, glab, hub, ~/.netrc
+|  publishers
+:  npm, Yarn, pnpm, PyPI, pip, Poetry, uv, Cargo, RubyGems, Maven, Gradle, NuGet, Composer
+|  keyrings
+:  GNOME's, KDE's, Python's, pass, 1Password, sops
+|  browsers
+:  the profiles of Firefox, Chrome and their relatives
+|  agents
+:  the logins of Claude Code, Codex, Gemini, OpenCode, Copilot, Cursor, Amp and pi
+
+Settings in which a token is optional, such as ~/.npmrc, are hidden only if they
+seem to hold one when the jail starts, so that a mirror's address is not lost.
+
+*--allow-read* or *--allow-write* for a store, or for a path in it, shows that. One
+for a folder above does not. *credentials.preset* can show them all. jaild's own
+$XDG_STATE_HOME/jaild (by default in ~/.local/state) stays hidden whatever the rules
+say.
 
 # PROTECTED NAMES
 
@@ -97,18 +140,21 @@ What would later run outside the jail stays read-only in each writable folder:
 
 Git
 	In the repository, its submodules and its worktrees: hooks, config,
-	config.worktree, commondir, gitdir, and .git if it is a file. Also .gitconfig
+	config.worktree, commondir, gitdir, remotes, branches, glab-cli,
+	objects/info/alternates, and .git if it is a file. Also .gitconfig
 	and .gitmodules, and HEAD, with which a folder could become a bare repository.
 
 Shells and tools
-	For sh and bash, .profile, .bashrc, .bash_profile, .bash_login
-	and .bash_logout. For zsh, .zshrc, .zshenv, .zprofile and .zlogin.
+	For sh and bash, .profile, .bashrc, .bash_profile, .bash_login, .bash_logout
+	and .bash_aliases. For zsh, .zshrc, .zshenv, .zprofile, .zlogin and .zlogout.
 	For ripgrep, .ripgreprc.
 
 Editors and agents
-	The folders .vscode, .idea, .codex and .agents, and the file .mcp.json.
-	In .claude: settings.json, settings.local.json, scheduled_tasks.json, agents,
-	commands, hooks, skills and workflows.
+	The folders .vscode, .idea, .cursor, .codex, .agents, .gemini, .opencode, .amp
+	and .pi. The files .mcp.json, opencode.json, opencode.jsonc and .aider.conf.yml.
+	In .github: hooks, copilot, extensions and mcp.json. In .claude: settings.json,
+	settings.local.json, scheduled_tasks.json, launch.json, loop.md, agents,
+	commands, hooks, output-styles, routines, skills, workflows and .cc-writes.
 
 In the home only
 	All of .claude (or CLAUDE_CONFIG_DIR), and .claude.json. In .config: git,
@@ -165,8 +211,7 @@ folder, can be written but is never learned.
 
 # SETTINGS FILES
 
-Without one of the options, the sections below are not read, and the first two
-get a warning. The lists of several files add up.
+The lists of several files add up. *permissions* alone does not confine files.
 
 ## filesystem
 
@@ -175,8 +220,8 @@ get a warning. The lists of several files add up.
   "filesystem": {
     "allowWrite": [".", "~/.npm"],
     "denyWrite": ["./Makefile"],
-    "denyRead": ["~/.ssh", {"path": "notes [old]", "literal": true}],
-    "allowRead": ["~/.ssh/known_hosts"]
+    "denyRead": ["~/notes", {"path": "notes [old]", "literal": true}],
+    "allowRead": ["~/notes/public"]
   }
 }
 ```
@@ -188,7 +233,16 @@ are if they exist.
 
 Inside *sandbox* the section is Claude Code's. Its paths are relative to the
 project for a file in a project's .claude, to ~/.claude for a file there, and
-otherwise to the working folder.
+otherwise to the working folder. No entry of a file in ~/.claude makes that folder
+writable.
+
+An *allowRead* entry below a hidden folder is read-only, unless a rule within that
+folder allows writing. A backslash may escape, separate or be part of a name, and
+a denial holds for each of these readings.
+
+*allow*, *ask*, *deny*
+	The first is *allowWrite*. A path of the others is hidden with all that is
+	writable in it, or is read-only if its *access* is "write".
 
 *allowGitConfig*
 	If true, git's config files are not protected.
@@ -222,7 +276,8 @@ included.
 
 Each file is hidden, and each variable is unset. The mode "mask" is treated as
 "deny", with a warning. So *allowPlaintextInject*, *awsPairs* and *sigv4*, which
-are for masking, have no effect. Any other key is an error.
+are for masking, have no effect. *preset* is "standard", or "none" to hide no
+stores of keys. Any other key is an error.
 
 ## permissions
 
@@ -238,12 +293,15 @@ denies reads. These paths are written as in Claude Code:
 - A bare _name_ matches at any depth below the working folder. So does
   _name_/\*\* in a deny.
 
+*blockReadsOutsideWorkingDirectories* hides the home, /home, /root, /mnt, /media
+and /srv, but for what is writable and for git's settings.
+
 These are left out of *permissions.deny*, with a warning: Write(_path_), Read or
 Edit with no path, and an exception that starts with !.
 
 # WHAT DIFFERS FROM OUTSIDE
 
-- A rename or a hard link between two writable folders, or between one and
+- A rename or a hard link between two writable folders, such as the project and
   TMPDIR, fails with EXDEV, unless one lies within the other. *mv* then copies.
 - The command cannot make a mount namespace, so bubblewrap and rootless
   containers do not start. Chromium's sandbox does. *clone3*(2) gives ENOSYS.

@@ -277,18 +277,34 @@ section, which is the object at *network* or at *sandbox.network*:
 *publish*
 	A list of values for *--publish*.
 
-*allowLocalBinding*, *allowMachLookup*, *strictAllowlist*, *deniedDomainReasons*, *default*
+*allow*, *allowWrite*
+	Lists of rules for single requests, which jaild cannot tell apart. An entry
+	that covers a whole host allows it. A narrower one gets a warning: in *allow*
+	it is left out, and in *allowWrite* its host is denied.
+
+*ask*, *deny*, *allowRead*, *askRead*, *askWrite*, *denyRead*, *denyWrite*
+	More such lists. The whole host of each entry is denied, with a warning if
+	that is more than the entry says.
+
+*strictAllowlist*
+	See *jaild-agent*(1). Elsewhere it has no effect.
+
+*allowLocalBinding*, *allowMachLookup*, *allowPlaintextHeaderSet*, *ambiguousRequestTarget*, *covers*, *default*, *deniedDomainReasons*, *ruleCallbacks*, *tlsTerminate*, *trustGitOverSsh*
 	These keys of other sandboxes are accepted, and have no effect. The command
 	may always bind a port, which the host cannot reach unless it is published.
 
-Any other key in the network section is an error: a typo, or a restriction that
-jaild cannot enforce, must not widen the policy in silence.
+A filter that jaild cannot stand in for gives status 125: *httpProxyPort*,
+*socksProxyPort*, *mitmProxy*, *filterRequest*, *stripResponseHeaders* and
+*refuseOpaqueTunnels*. So does any other key in the network section: a typo must
+not widen the policy in silence.
 
-Outside the network section, each WebFetch(domain:_rule_) entry of the top-level
-*permissions.allow* or *permissions.deny* adds an allow or a deny rule. The
-*filesystem* and *credentials* sections, and the Read and Edit entries of
-*permissions*, count only with *--confine-files*; see *jaild-files*(7). Other
-keys are ignored.
+In a file, a deny rule may have a wildcard anywhere in a name. jaild then denies
+all below what follows it, with a warning: \*.example.com for logs.\*.example.com.
+
+Outside the network section, each WebFetch(domain:_rule_) or
+SandboxNetworkAccess(domain:_rule_) entry of the top-level *permissions.allow* or
+*permissions.deny* adds an allow or a deny rule. A *filesystem* or *credentials*
+section confines files; see *jaild-files*(7). Other keys are ignored.
 
 A file of Claude Code's or sandbox-runtime's may lack the network section, and
 is then read as if the section were empty. So is {}. But a file without the

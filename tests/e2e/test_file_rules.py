@@ -160,13 +160,11 @@ def test_root_cannot_change_the_kernels_settings(root_jail, folder):
                                          f"read {setting}": "world\n", "open /proc/self/comm": "ok"})
 
 
-def test_tmpdir_and_shared_memory_are_the_jails_own_and_programs_run_from_them(work):
+def test_shared_memory_is_the_jails_own_and_programs_run_from_tmpdir(work):
     with tempfile.NamedTemporaryFile(dir="/dev/shm"):
         before = os.listdir("/dev/shm")
-        first = work.steps().expect({"write $TMPDIR/a": "ok", "write /dev/shm/b": "ok", "list /dev/shm": ["b", "tmp"]})
-        script = "ls -A /dev/shm $TMPDIR/ | xargs; cp /bin/echo $TMPDIR && $TMPDIR/echo ran"
-        assert work.run(script) == (0, "/dev/shm: tmp /dev/shm/tmp/:\nran\n", "")
-        first.expect({"list $TMPDIR": ["a"]})
+        work.steps().expect({"write /dev/shm/b": "ok", "list /dev/shm": ["b"]})
+        assert work.run("ls -A /dev/shm; cp /bin/echo $TMPDIR && $TMPDIR/echo ran") == (0, "ran\n", "")
         assert os.listdir("/dev/shm") == before
 
 

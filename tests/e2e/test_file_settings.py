@@ -179,7 +179,6 @@ def test_a_literal_entry_has_no_wildcards(tree):
 
 
 @pytest.mark.parametrize("content, warning", [
-    (sandbox(denyRead=["*.pem"]), "deny-read @/project/work/*.pem matches nothing"),
     (sandbox(denyRead=["/home/$USER/.ssh"]), "holds a $"),
     (sandbox(allowWrite=["file/a"]), "allow-write @/project/work/file/a is left out"),
     (sandbox(allowWrite=[".git/hooks"]), "@/project/work/.git/hooks, but it is protected"),
@@ -257,16 +256,21 @@ def test_check_says_how_to_write_a_relative_path(tree):
     assert tree.check(CONFINE, "write:./build").status == 0
 
 
-def test_without_a_flag_the_sections_get_a_warning_and_are_not_read(tree):
-    options = tree.settings({"filesystem": {"denyRead": ["~/file"], "misspelt": 1}})
-    done = tree.run("echo a >~/file", *options)
-    assert (done.status, len(done.stderr.splitlines())) == (0, 1) and CONFINE in done.stderr
-    assert tree.run("cat ~/file", "-q", *options) == (0, "a\n", "")
-    assert tree.check(*options, "read:~/file")[:2] == (
-        0, "allow read:~/file (files are not confined without --confine-files)\n")
+def test_a_file_with_a_section_for_files_confines_them_unless_a_flag_says_no(tree):
+    tree.make("home/file", text="a")
+    for content in sandbox(denyRead=["~/file"]), {"credentials": {"files": [{"path": "~/file", "mode": "deny"}]}}:
+        options = tree.settings(content)
+        tree.expect(options, {"home/file": "", "home/other": "r", "project/work/file": "rw"})
+        assert tree.run("cat ~/file; touch ~/other", "--no-confine-files", *options) == (0, "a", "")
 
-    done = tree.jail.start("touch ran", options=[*options, CONFINE], **tree.place).finish(may_fail=True)
-    assert done.status == 125 and "misspelt" in done.stderr and not (tree.work / "ran").exists()
+    for options in tree.settings({"filesystem": {"misspelt": 1}}), ["--no-confine-files", "--deny-read", "a"]:
+        done = tree.jail.start("touch ran", options=options, **tree.place).finish(may_fail=True)
+        assert done.status == 125 and not (tree.work / "ran").exists()
+
+
+def test_an_exception_in_a_file_shows_only_for_reading_what_a_rule_above_makes_writable(tree):
+    options = tree.settings(sandbox(denyRead=["a", "b", "~"], allowRead=["a/shown", "b"]))
+    tree.expect(options, {"project/work/a/shown": "r", "project/work/a/other": "", "project/work/b/file": "rw"})
 
 
 @pytest.mark.parametrize("limit, content, words", [

@@ -156,9 +156,11 @@ def test_chromium_renders_with_the_rules_for_its_caches(jail, project, no_font_c
     script = f"{CHROMIUM} --user-data-dir=profile --dump-dom --screenshot page.html"
     if jail.user == "root":
         script += " --no-sandbox"  # It refuses to start otherwise.
+    # Its crash reports go to the user's own profile, whichever it is given. The rest of that stays hidden.
+    reports = ".config/chromium/Crash Reports"
+    (project.home / reports).mkdir(parents=True)
     rules = project.rules_named(script)
-    # Its crash reports go to .config, whatever the profile.
-    caches = {FONT_CACHE, *(f"{project.home}/{name}" for name in (".cache", ".fontconfig", ".config"))}
+    caches = {FONT_CACHE, *(f"{project.home}/{name}" for name in (".cache", ".fontconfig", reports))}
     assert set(rules) <= {"--allow-write", *caches}
     (project.work / "screenshot.png").unlink()
     assert "<body>42</body>" in project.passes(script, rules)

@@ -181,6 +181,8 @@ GOOD = [
           {"noProxy": ["a"]}),
     *each_item("publish", 3000, "8080:80", "0.0.0.0:80:81", "[::]:80", "localhost:80", "3000-9999"),
     *network(allowLocalBinding=True, allowMachLookup=[], strictAllowlist=True, deniedDomainReasons={}, default="deny"),
+    *network(allow=["a.test"], ask=[{"domain": "b.test"}], deny=[{"domain": ["c.test"], "methods": ["POST"]}]),
+    *network(tlsTerminate={}, denyWrite=["a.test/b"]), *each_item("deniedDomains", "logs.*.a.test"),
     {}, {"sandbox": {}}, {"model": "any"}, {"filesystem": {}}, *each("allowManagedDomainsOnly", True, False),
     *each_item("allowUnixSockets", "$UNSET", "unix:${UNSET}/bus"), *each_item("allowedDomains", "unix:$UNSET/"),
 ]
@@ -228,7 +230,9 @@ def section(name, *contents):
 GOOD_FILES = [
     *section("filesystem", {}, {"allowWrite": [".", "~"], "denyWrite": ["**/*.pem"], "allowRead": [" ~/a"]},
              {"denyRead": [{"path": "a"}, {"path": "$a[1]", "literal": True}]}, {"disabled": True},
-             {"default": "allow", "allowGitConfig": True, "allowManagedReadPathsOnly": False}),
+             {"default": "allow", "allowGitConfig": True, "allowManagedReadPathsOnly": False},
+             {"allow": ["a"], "ask": [{"path": "b"}], "deny": [{"path": ["c", "d"], "access": "write"}]}),
+    *section("credentials", {"preset": "none"}, {"preset": "standard"}),
     *section("credentials", {"files": [{"path": "~/a", "mode": "mask", "extract": "(.*)"}], "sigv4": {}},
              {"envVars": [{"name": "A_1", "mode": "deny"}], "allowPlaintextInject": True, "awsPairs": []}),
     {"mandatoryDenySearchDepth": 10},
@@ -236,19 +240,18 @@ GOOD_FILES = [
 BAD_FILES = [
     *section("filesystem", [], {"denyReads": []}, {"denyRead": "a"}, {"disabled": 1}, {"default": "ask"},
              *({"denyWrite": [entry]} for entry in [1, " ", "$HOME", "~a", {}, {"path": "$a"}, {"path": "a", "b": 1}])),
-    *section("credentials", {"file": []}, {"files": ["a"]}, {"files": [{"path": "a"}]},
+    *section("credentials", {"preset": "all"}, {"file": []}, {"files": ["a"]}, {"files": [{"path": "a"}]},
              {"envVars": [{"name": "A", "mode": "allow"}]}, {"envVars": [{"name": "AWS_*", "mode": "deny"}]}),
     {"mandatoryDenySearchDepth": 0},
 ]
 
 
 @pytest.mark.parametrize("documents, is_good", [(GOOD_FILES, True), (BAD_FILES, False)], ids=["good", "bad"])
-def test_the_schema_agrees_with_jaild_on_file_rules_which_only_a_flag_has_checked(user_jail, folder, schema, documents,
-                                                                                  is_good):
+def test_the_schema_agrees_with_jaild_on_file_rules(user_jail, folder, schema, documents, is_good):
     def verdicts(document):
         (folder / "settings.json").write_text(json.dumps(document))
         statuses = [run_check(user_jail, "-c", "settings.json", *flag, cwd=folder).status
-                    for flag in ([], ["--confine-files"])]
+                    for flag in (["--no-confine-files"], ["--confine-files"])]
         return *statuses, schema.is_valid(document)
 
     expected = (0, 0 if is_good else 125, is_good)

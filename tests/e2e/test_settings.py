@@ -102,19 +102,9 @@ def test_a_file_may_be_a_pipe(user_jail):
     assert done == (0, "allow example.test\n", "")
 
 
-@pytest.mark.parametrize("extra, warnings", [
-    ({"filesystem": {"denyRead": ["~/.ssh"]}}, 1), ({"credentials": {"files": ["a"]}}, 1), ({"filesystem": {}}, 0),
-    ({"filesystem": {"allowWrite": ["."]}, "credentials": {"files": ["a"]}}, 1), ({"model": "any"}, 0)], ids=str)
-@pytest.mark.parametrize("nested", [False, True], ids=["network", "sandbox.network"])
-def test_a_section_that_jaild_does_not_enforce_gets_one_warning(user_jail, write, extra, warnings, nested):
-    content = {"network": {}, **extra}
-    done = user_jail.run(["true"], options=["-c", write({"sandbox": content} if nested else content)])
-    assert (done.status, len(done.stderr.splitlines()), "network" in done.stderr) == (0, warnings, bool(warnings))
-
-
 @pytest.mark.parametrize("content, rules", [
     ({}, ""), ({"sandbox": {"enabled": True}}, ""), ({"model": "any", "aKeyOfNextYear": {"a": 1}}, ""),
-    ({"filesystem": {"denyRead": []}}, ""), ({"permissions": {"allow": ["Bash(ls)"]}}, ""),
+    ({"permissions": {"allow": ["Bash(ls)"]}}, ""),
     ({"permissions": {"allow": ["WebFetch(domain:a.test)"], "deny": ["WebFetch(domain:b.test)"]}},
      "allow a.test\ndeny b.test\n")], ids=str)
 def test_a_missing_network_section_is_an_empty_one(user_jail, write, content, rules):
