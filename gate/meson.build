@@ -1,4 +1,5 @@
 sources += files(
+  'child_handlers.c',
   'foreign_bind.c',
   'handover.c',
   'handshake.c',

@@ -2,6 +2,7 @@
 
 #include "common/fd.h"
 #include "common/netlink.h"
+#include "gate/child_handlers.h"
 #include "gate/files/write_call.h"
 #include "gate/listens.h"
 #include "gate/presence.h"
@@ -215,6 +216,10 @@ static void refuse_mount_namespace(struct router *router, const struct notificat
 static bool serve_at_once(const void *owner, const struct notification *notification)
 {
 	const struct router *router = owner;
+	if (notification->syscall == SYS_rt_sigaction) {
+		child_handlers_serve(notification);
+		return true;
+	}
 	return write_call_is_one(notification->syscall) && writes_serve_at_once(router->writes, notification);
 }
 

@@ -28,14 +28,33 @@ static int load(const struct sock_fprog *program, unsigned flags)
 	return result < 0 ? -errno : (int)result;
 }
 
-int confine_command(unsigned variant)
+/* Where the part would allow a call, it jumps past its own end. */
+static void append(struct sock_fprog *program, const struct sock_fprog *part)
+{
+	for (unsigned i = 0; i < part->len; i++) {
+		struct sock_filter line = part->filter[i], onward = BPF_STMT(BPF_JMP | BPF_JA, part->len - i - 1);
+		bool allows = line.code == (BPF_RET | BPF_K) && line.k == SECCOMP_RET_ALLOW;
+		program->filter[program->len++] = allows ? onward : line;
+	}
+}
+
+int confine_command(const bool has_part[FILTER_PARTS])
 {
 	static const unsigned flags[] = {
 		[SIGNALS_INTERRUPT_ANY_TIME] = SECCOMP_FILTER_FLAG_NEW_LISTENER,
 		[SIGNALS_INTERRUPT_UNTIL_RECEIVED] = HOLDING_FLAGS,
 		[SIGNALS_NEVER_INTERRUPT] = RESTARTING_FLAGS,
 	};
-	return load(&command_filters[variant], flags[confine_signal_handling()]);
+	struct sock_filter lines[BPF_MAXINSNS];
+	struct sock_fprog program = { 0, lines };
+	for (enum filter_part part = 0; part < FILTER_PARTS; part++) {
+		if (program.len + command_filters[part].len >= BPF_MAXINSNS)
+			return -E2BIG;
+		if (part == FILTER_ALWAYS || has_part[part])
+			append(&program, &command_filters[part]);
+	}
+	lines[program.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	return load(&program, flags[confine_signal_handling()]);
 }
 
 static int keep_capabilities(uint64_t kept)

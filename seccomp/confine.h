@@ -7,15 +7,15 @@
 #pragma once
 
 #include "common/fault.h"
-#include "seccomp/filters/variant.h"
+#include "seccomp/filters/parts.h"
 
 #include <linux/filter.h>
 
 /* The gate's is chosen by whether there are file rules. */
-extern const struct sock_fprog command_filters[FILTER_VARIANTS], gate_filters[2], bridge_filter;
+extern const struct sock_fprog command_filters[FILTER_PARTS], gate_filters[2], bridge_filter;
 
 /* Confines the calling process. Returns the descriptor on which its connects arrive, or a negative errno. */
-int confine_command(unsigned variant);
+int confine_command(const bool has_part[FILTER_PARTS]);
 
 /* Drops the capabilities of the calling process, makes it untraceable, and loads its filter. */
 int confine_bridge(struct fault *fault);

@@ -37,10 +37,15 @@ static int drop_capabilities(const struct saved_state *saved)
 	return caps_set(&(struct caps){ .effective = kept, .permitted = kept });
 }
 
-static unsigned filter_variant(const struct gate_config *config)
+static int load_filter(const struct gate_config *config)
 {
-	return (config->unix_datagrams ? FILTER_UNIX_DATAGRAMS : 0) | (config->file_plan ? FILTER_FILE_RULES : 0) |
-	       (config->follows_servers ? FILTER_SERVERS : 0);
+	const bool has_part[FILTER_PARTS] = {
+		[FILTER_NO_UNIX_DATAGRAMS] = !config->unix_datagrams,
+		[FILTER_SERVERS] = config->follows_servers,
+		[FILTER_CHILD_HANDLERS] = confine_signal_handling() != SIGNALS_NEVER_INTERRUPT,
+		[FILTER_FILE_RULES] = config->file_plan,
+	};
+	return confine_command(has_part);
 }
 
 static int confine(const struct gate_config *config, struct channel *gate, struct fault *fault)
@@ -50,7 +55,7 @@ static int confine(const struct gate_config *config, struct channel *gate, struc
 		return result;
 	if ((result = drop_capabilities(config->saved)) < 0)
 		return fault_set(fault, -result, NULL, "cannot drop capabilities");
-	AUTO_CLOSE int listener = confine_command(filter_variant(config));
+	AUTO_CLOSE int listener = load_filter(config);
 	if (listener < 0)
 		return diagnose(fault, STEP_FILTER, -listener);
 	if ((result = environment_prepare(config, fault)) < 0)

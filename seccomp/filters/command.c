@@ -10,6 +10,7 @@
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <netinet/in.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -70,6 +71,11 @@ static const struct call_rule no_unix_datagrams[] = {
 static const struct call_rule of_servers[] = {
 	{ SCMP_SYS(listen), SCMP_ACT_NOTIFY },
 	{ SCMP_SYS(bind), SCMP_ACT_NOTIFY, { ARG_ABOVE(2, sizeof(struct sockaddr_nl)) } },
+};
+
+/* See gate/child_handlers.h. */
+static const struct call_rule of_child_handlers[] = {
+	STOP(rt_sigaction, ARG_INT_IS(0, SIGCHLD), ARG_ABOVE(1, 0)),
 };
 
 /*
@@ -133,7 +139,29 @@ static int start_filter(scmp_filter_ctx *out)
 	return *out ? seccomp_attr_set(*out, SCMP_FLTATR_ACT_BADARCH, REFUSE(ENOSYS)) : -ENOMEM;
 }
 
-static int add_foreign_abi(scmp_filter_ctx filter, bool file_rules)
+static int add_part(scmp_filter_ctx filter, enum filter_part part, bool is_native)
+{
+	switch (part) {
+	case FILTER_ALWAYS:
+		if (table_add(filter, in_every_abi, COUNT(in_every_abi)) < 0)
+			return -EINVAL;
+		if (!is_native)
+			return table_add(filter, in_foreign_abi, COUNT(in_foreign_abi));
+		return table_add(filter, in_native_abi, COUNT(in_native_abi)) ?: add_socket_rules(filter);
+	case FILTER_NO_UNIX_DATAGRAMS:
+		return table_add(filter, no_unix_datagrams, is_native ? COUNT(no_unix_datagrams) : 0);
+	case FILTER_SERVERS:
+		return table_add(filter, of_servers, is_native ? COUNT(of_servers) : 0);
+	case FILTER_CHILD_HANDLERS:
+		return table_add(filter, of_child_handlers, is_native ? COUNT(of_child_handlers) : 0);
+	case FILTER_FILE_RULES:
+		return table_add_file_rules(filter, is_native);
+	default:
+		return -EINVAL;
+	}
+}
+
+static int add_foreign_abi(scmp_filter_ctx filter, enum filter_part part)
 {
 	uint32_t native = seccomp_arch_native();
 	if (native != SCMP_ARCH_X86_64 && native != SCMP_ARCH_AARCH64)
@@ -142,27 +170,14 @@ static int add_foreign_abi(scmp_filter_ctx filter, bool file_rules)
 	int result = start_filter(&foreign);
 	result = result ?: seccomp_arch_add(foreign, native == SCMP_ARCH_X86_64 ? SCMP_ARCH_X86 : SCMP_ARCH_ARM);
 	result = result ?: seccomp_arch_remove(foreign, SCMP_ARCH_NATIVE);
-	result = result ?: table_add(foreign, in_every_abi, COUNT(in_every_abi));
-	result = result ?: table_add(foreign, in_foreign_abi, COUNT(in_foreign_abi));
-	if (file_rules)
-		result = result ?: table_add_file_rules(foreign, false);
+	result = result ?: add_part(foreign, part, false);
 	result = result ?: seccomp_merge(filter, foreign); /* which takes it */
 	if (result < 0)
 		seccomp_release(foreign);
 	return result;
 }
 
-int table_for_command(scmp_filter_ctx *out, unsigned variant)
+int table_for_command(scmp_filter_ctx *out, enum filter_part part)
 {
-	bool unix_datagrams = variant & FILTER_UNIX_DATAGRAMS, file_rules = variant & FILTER_FILE_RULES;
-	int result = start_filter(out);
-	scmp_filter_ctx filter = *out;
-	result = result ?: table_add(filter, in_every_abi, COUNT(in_every_abi));
-	result = result ?: table_add(filter, in_native_abi, COUNT(in_native_abi));
-	result = result ?: table_add(filter, no_unix_datagrams, unix_datagrams ? 0 : COUNT(no_unix_datagrams));
-	result = result ?: table_add(filter, of_servers, variant & FILTER_SERVERS ? COUNT(of_servers) : 0);
-	result = result ?: add_socket_rules(filter);
-	if (file_rules)
-		result = result ?: table_add_file_rules(filter, true);
-	return result ?: add_foreign_abi(filter, file_rules);
+	return start_filter(out) ?: add_part(*out, part, true) ?: add_foreign_abi(*out, part);
 }

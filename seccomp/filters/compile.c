@@ -46,10 +46,10 @@ int main(void)
 {
 	scmp_filter_ctx filter;
 	seccomp_api_set(API_WITH_NOTIFICATIONS); /* whatever the kernel of this machine can do */
-	puts("#include \"seccomp/confine.h\"\n\nconst struct sock_fprog command_filters[FILTER_VARIANTS] = {");
-	for (unsigned variant = 0; variant < FILTER_VARIANTS; variant++) {
-		int result = table_for_command(&filter, variant);
-		print(filter, result, variant & FILTER_FILE_RULES ? COUNT(no_open_tree_attr) : 0);
+	puts("#include \"seccomp/confine.h\"\n\nconst struct sock_fprog command_filters[FILTER_PARTS] = {");
+	for (enum filter_part part = 0; part < FILTER_PARTS; part++) {
+		int result = table_for_command(&filter, part);
+		print(filter, result, part == FILTER_FILE_RULES ? COUNT(no_open_tree_attr) : 0);
 		puts(",");
 	}
 	puts("};\n\nconst struct sock_fprog gate_filters[2] = {");

@@ -12,11 +12,6 @@
 #include <fcntl.h>
 #include <sched.h>
 
-#define STOP(name, ...)                                                                                                \
-	{                                                                                                              \
-		SCMP_SYS(name), SCMP_ACT_NOTIFY, __VA_OPT__({ __VA_ARGS__ })                                           \
-	}
-
 enum {
 	UNSHARE_EMPTY_MOUNT_NAMESPACE = 0x00100000,
 };
@@ -59,10 +54,6 @@ static const struct call_rule writes[] = {
 int table_add_file_rules(scmp_filter_ctx filter, bool is_native)
 {
 	int result = table_add(filter, in_every_abi, COUNT(in_every_abi));
-	for (size_t i = 0; result == 0 && i < COUNT(new_mount_namespaces); i++) {
-		struct call_rule rule = new_mount_namespaces[i];
-		rule.action = is_native ? rule.action : REFUSE(EPERM);
-		result = table_add(filter, &rule, 1);
-	}
+	result = result ?: table_add_for_abi(filter, new_mount_namespaces, COUNT(new_mount_namespaces), is_native);
 	return result ?: table_add(filter, writes, is_native ? COUNT(writes) : 0);
 }

@@ -49,6 +49,17 @@ int table_add(scmp_filter_ctx filter, const struct call_rule *rules, size_t coun
 	return 0;
 }
 
+int table_add_for_abi(scmp_filter_ctx filter, const struct call_rule *rules, size_t count, bool is_native)
+{
+	int result = 0;
+	for (size_t i = 0; result == 0 && i < count; i++) {
+		struct call_rule rule = rules[i];
+		rule.action = is_native || rule.action != SCMP_ACT_NOTIFY ? rule.action : REFUSE(EPERM);
+		result = table_add(filter, &rule, 1);
+	}
+	return result;
+}
+
 int table_allow_only(scmp_filter_ctx *out, const struct call_rule *rules, size_t count)
 {
 	if (!(*out = seccomp_init(SCMP_ACT_ERRNO(EPERM))))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/util.h"
-#include "seccomp/filters/variant.h"
+#include "seccomp/filters/parts.h"
 
 #include <seccomp.h>
 
@@ -22,9 +22,13 @@ struct call_rule {
 #define ARG_HAS(index, flag) ARG_MASKED(index, flag, flag)
 #define REFUSE SCMP_ACT_ERRNO
 #define ALLOW(name, ...) { SCMP_SYS(name), SCMP_ACT_ALLOW, __VA_OPT__({ __VA_ARGS__ }) }
+#define STOP(name, ...) { SCMP_SYS(name), SCMP_ACT_NOTIFY, __VA_OPT__({ __VA_ARGS__ }) }
 // clang-format on
 
 int table_add(scmp_filter_ctx filter, const struct call_rule *rules, size_t count);
+
+/* The gate serves no calls of a foreign ABI, so there each that would be stopped fails with EPERM. */
+int table_add_for_abi(scmp_filter_ctx filter, const struct call_rule *rules, size_t count, bool is_native);
 
 int table_add_file_rules(scmp_filter_ctx filter, bool is_native);
 
@@ -32,6 +36,6 @@ int table_add_file_rules(scmp_filter_ctx filter, bool is_native);
 int table_allow_only(scmp_filter_ctx *out, const struct call_rule *rules, size_t count);
 
 /* These return a negative errno on failure. The caller releases the filter. */
-int table_for_command(scmp_filter_ctx *out, unsigned variant);
+int table_for_command(scmp_filter_ctx *out, enum filter_part part);
 int table_for_gate(scmp_filter_ctx *out, bool file_rules);
 int table_for_bridge(scmp_filter_ctx *out);

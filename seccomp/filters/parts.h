@@ -1,0 +1,14 @@
+/*
+ * The command's filter is made of the parts that its jail needs. Each is compiled by itself, and they are joined in
+ * this order when the filter is loaded: a call that one part would allow goes on to the next.
+ */
+#pragma once
+
+enum filter_part {
+	FILTER_ALWAYS,
+	FILTER_NO_UNIX_DATAGRAMS,
+	FILTER_SERVERS,        /* the gate must know of servers inside, for published ports or for UDP rules */
+	FILTER_CHILD_HANDLERS, /* a signal can fail a stopped call on this kernel */
+	FILTER_FILE_RULES,
+	FILTER_PARTS,
+};
