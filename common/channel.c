@@ -89,23 +89,37 @@ static const struct message_rule *admit(struct channel *channel, const struct me
 	return NULL;
 }
 
-int channel_await(struct channel *channel, enum message_type type, struct message *out, struct fault *fault)
+static int await(struct channel *channel, enum message_type type, struct message *out, int *fd, struct fault *fault)
 {
 	uint8_t buffer[MESSAGE_SIZE_MAX];
-	AUTO_CLOSE int unwanted = -1;
 	struct message message = { 0 };
-	int result = receive(channel->fd, buffer, &message, &unwanted, 0);
+	int result = receive(channel->fd, buffer, &message, fd, 0);
 	if (result == -EPIPE) {
 		fault_set(fault, 0, NULL, "one of jaild's processes ended during set-up");
 		return -EPIPE;
 	}
-	if (result < 0 || !admit(channel, &message, unwanted) || (message.type != type && message.type != MSG_FAULT))
+	if (result < 0 || !admit(channel, &message, *fd) || (message.type != type && message.type != MSG_FAULT))
 		return fault_set(fault, EPROTO, NULL, "one of jaild's processes spoke out of turn during set-up");
 	if (message.type == MSG_FAULT)
 		return fault_set(fault, 0, message.fault.remedy, "%s", message.fault.cause);
 	if (out)
 		*out = message;
 	return 0;
+}
+
+int channel_await(struct channel *channel, enum message_type type, struct message *out, struct fault *fault)
+{
+	AUTO_CLOSE int unwanted = -1;
+	return await(channel, type, out, &unwanted, fault);
+}
+
+int channel_await_fd(struct channel *channel, enum message_type type, struct message *out, struct fault *fault)
+{
+	AUTO_CLOSE int fd = -1;
+	int result = await(channel, type, out, &fd, fault);
+	if (result == 0 && fd < 0)
+		return fault_set(fault, EMFILE, NULL, "cannot pass a descriptor between jaild's processes");
+	return result ?: fd_move(&fd);
 }
 
 /* Returns whether there may be another. */

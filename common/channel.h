@@ -58,6 +58,8 @@ void channel_open(struct channel *channel, int *fd, const struct protocol *proto
  * peer is gone.
  */
 int channel_await(struct channel *channel, enum message_type type, struct message *out, struct fault *fault);
+/* The same for one that brings a descriptor, which it returns. */
+int channel_await_fd(struct channel *channel, enum message_type type, struct message *out, struct fault *fault);
 
 void channel_start(struct channel *channel, struct ev_loop *loop);
 

@@ -1,7 +1,7 @@
 /*
  * Ends every process of the jail.
  *
- * There is no pid namespace to do it: containers forbid a fresh /proc, and a pid namespace breaks job control. Instead
+ * Only a jail with file rules has a pid namespace that could do it, and in a container not even that. Instead
  * the caller is a subreaper, so every process of the jail stays its descendant. They are all stopped first and then
  * killed, again and again until none is left.
  */

@@ -20,12 +20,14 @@ enum message_type {
 	/* Between the launcher and the gate. */
 	MSG_UNSHARED, /* the user namespace waits for its ids */
 	MSG_MAPPED,
-	MSG_STOPPED,      /* stopped: the command has */
+	MSG_STOPPED,      /* stopped: the command has; from a monitor with its pidfd, in place of the pid */
 	MSG_EXITED,       /* exited: the command has */
 	MSG_NO_DATAGRAMS, /* no_datagrams: someone was refused a unix datagram socket */
 
-	/* From the command's process to the gate. */
-	MSG_CONFINED, /* confined: its filter is loaded */
+	/* Between the gate and the command's process. */
+	MSG_MOUNT,    /* with one: to the gate the jail's /proc, and from it the jail's root */
+	MSG_CONFINED, /* confined: its filter is loaded; with its pidfd */
+	MSG_WAITED,   /* waited, from jaild-init: the command has stopped, gone on or ended */
 
 	/* Between the launcher and the bridge. */
 	MSG_EVENT,           /* event */
@@ -88,15 +90,16 @@ enum message_type {
 	MSG_SYNC, /* sync: goes from the launcher through bridge and gate, and back behind all that they had sent */
 	MSG_CONNECTION, /* connection: an open one, for a SYNC_STATUS */
 	MSG_UNRELAYED,  /* unrelayed: an allowed connection of which the bridge holds no end */
-	MSG_SPAWNED,    /* spawned: from a monitor */
+	MSG_SPAWNED,    /* spawned: from a monitor, with its pidfd */
 
 	/* Between `jaild exec` and its monitor, which also sends MSG_STOPPED, MSG_EXITED and the first three. */
-	MSG_DESCRIPTOR,  /* descriptor: with one for the command */
-	MSG_FOLDER,      /* folder: with the working folder */
-	MSG_LAUNCH,      /* launch: with a file that launch_pack() has made */
-	MSG_FOREGROUND,  /* foreground: whether the command may use its terminal */
-	MSG_CONTINUED,   /* the command has */
-	MSG_HANDED_OVER, /* answers a launch or a foreground that gives the command its terminal */
+	MSG_DESCRIPTOR,   /* descriptor: with one for the command */
+	MSG_NEW_TERMINAL, /* asks for a pseudo-terminal of the jail's, and answers with its master */
+	MSG_FOLDER,       /* folder: with the working folder */
+	MSG_LAUNCH,       /* launch: with a file that launch_pack() has made */
+	MSG_FOREGROUND,   /* foreground: whether the command may use its terminal */
+	MSG_CONTINUED,    /* the command has */
+	MSG_HANDED_OVER,  /* answers a launch or a foreground that gives the command its terminal */
 	MSG_TYPES,
 };
 
@@ -188,6 +191,10 @@ struct message {
 			int32_t listener; /* its number in that process */
 		} confined;
 		struct {
+			int32_t wait_status;
+			bool is_last; /* the jail has no other process, so jaild-init ends too */
+		} waited;
+		struct {
 			struct event event;
 			uint32_t receipt; /* for MSG_PRINTED, or 0 if nobody waits */
 		} event;
@@ -211,7 +218,7 @@ struct message {
 		} listening;
 		struct {
 			uint32_t id;
-		} dialling, holding, stream, cancel, spawn, withdraw;
+		} dialling, holding, stream, cancel, spawn, spawned, withdraw;
 		struct answer answer, dialled;
 		struct {
 			uint32_t id;
@@ -262,10 +269,6 @@ struct message {
 			uint32_t open_connections;
 		} sync;
 		struct unrelayed_connection unrelayed;
-		struct {
-			uint32_t id;
-			int32_t monitor;
-		} spawned;
 		struct {
 			enum descriptor_role role;
 			int32_t number;

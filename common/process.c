@@ -8,10 +8,15 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+	ARGUMENTS_MAX = 6 * 1024 * 1024, /* the kernel takes no more */
+};
 
 struct kin {
 	pid_t pid, parent;
@@ -53,6 +58,17 @@ int process_copy_fd(int process, int number)
 {
 	long fd = process < 0 ? -1 : syscall(SYS_pidfd_getfd, process, number, 0);
 	return process < 0 ? process : fd < 0 ? -errno : (int)fd;
+}
+
+pid_t process_id(int process)
+{
+	char path[48];
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", process);
+	AUTO_FREE char *text = NULL;
+	id_t pid = 0;
+	if (file_read(path, PROC_FILE_MAX, &text) > 0)
+		process_status_numbers(text, "Pid", &pid, 1);
+	return (pid_t)pid;
 }
 
 bool process_shares_namespace(pid_t pid, const char *kind)
@@ -138,6 +154,15 @@ size_t process_status_numbers(const char *status, const char *name, id_t *out, s
 	for (uint64_t id; count < room && bytes_word(&line, " \t", &word) && bytes_number(word, UINT32_MAX, &id);)
 		out[count++] = (id_t)id;
 	return count;
+}
+
+void process_rename(const char *name)
+{
+	prctl(PR_SET_NAME, name, 0, 0, 0);
+	AUTO_FREE char *arguments = NULL;
+	ssize_t size = file_read("/proc/self/cmdline", ARGUMENTS_MAX, &arguments);
+	if (size > 0)
+		snprintf(memset(program_invocation_name, 0, (size_t)size), (size_t)size, "%s", name);
 }
 
 int process_lost(struct fault *fault, const char *name, int status)

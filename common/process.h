@@ -25,6 +25,9 @@ pid_t process_parent(pid_t pid);
 int process_open(pid_t pid);
 int process_copy_fd(int process, int number);
 
+/* The pid that a pidfd's process has here, whichever namespace the pidfd came from; 0 if it is gone. */
+pid_t process_id(int process);
+
 /* Whether it is in this process's namespace of that kind, such as "user". */
 bool process_shares_namespace(pid_t pid, const char *kind);
 
@@ -36,6 +39,12 @@ const char *process_status_field(const char *status, const char *name);
 int process_status(pid_t pid, char **out);
 /* Reads the numbers of such a field. Returns how many there were. */
 size_t process_status_numbers(const char *status, const char *name, id_t *out, size_t room);
+
+/*
+ * Names this process, and wipes the arguments that it has from the launcher, which every process of the jail could
+ * read. Under `jaild agent` they are the agent's. Nothing may point into them any more.
+ */
+void process_rename(const char *name);
 
 /* Fills in the fault for one of jaild's processes that ended too early, given its wait status. */
 int process_lost(struct fault *fault, const char *name, int status);

@@ -1,7 +1,8 @@
 /*
  * The gate distrusts the command. It holds capabilities in the jail's user namespace, and none outside; it has no way
- * to the host's IP network. It gives up being traceable, its terminal and the command's descriptors and, once the jail
- * is built, every capability and system call that serving does not need: seccomp/filters/gate.c lists what is left.
+ * to the host's IP network. It gives up being traceable, the command's descriptors, its terminal unless foreground.h
+ * needs that, and, once the jail is built, every capability and system call that serving does not need:
+ * seccomp/filters/gate.c lists what is left.
  */
 #include "gate/main.h"
 
@@ -9,9 +10,12 @@
 #include "common/kill_tree.h"
 #include "common/polling.h"
 #include "common/sock_diag.h"
+#include "gate/files/mounts.h"
+#include "gate/files/terminal_name.h"
 #include "gate/leftovers.h"
 #include "gate/route.h"
 #include "gate/setup/command.h"
+#include "gate/setup/diagnosis.h"
 #include "gate/setup/network_namespace.h"
 #include "gate/setup/user_namespace.h"
 #include "gate/supervisor.h"
@@ -19,6 +23,7 @@
 
 #include <errno.h>
 #include <linux/netlink.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -43,7 +48,9 @@ struct gate {
 	struct writes writes;
 	struct udp_ports udp_ports;
 	struct port_list first_udp_ports;
+	struct foreground foreground;
 	struct router router;
+	int terminal_name; /* see gate/files/terminal_name.h */
 	int polling_cores;
 	bool was_killed;
 };
@@ -158,6 +165,12 @@ static void pass_to_launcher(void *owner, const struct message *message, int *fd
 	channel_send(&gate->launcher, message, NULL);
 }
 
+static void on_waited(void *owner, const struct message *message, int *fd)
+{
+	struct gate *gate = owner;
+	supervisor_note_status(&gate->supervisor, message->waited.wait_status, message->waited.is_last);
+}
+
 static const struct message_rule from_launcher[] = {
 	{ MSG_MAPPED, PHASE_SETUP, .next = PHASE_SERVING },
 	{ MSG_STOP, PHASE_SERVING, on_kill },
@@ -180,9 +193,10 @@ static const struct message_rule from_bridge[] = {
 
 static const struct message_rule from_command[] = {
 	{ MSG_FAULT, PHASE_SETUP, .next = PHASE_ENDED },
-	{ MSG_CONFINED, PHASE_SETUP, .next = PHASE_SERVING },
-	{ MSG_FAULT, PHASE_SERVING, pass_to_launcher, .next = PHASE_ENDED },
-	{ MSG_NOTICE, PHASE_SERVING, pass_to_launcher, .next = PHASE_ENDED },
+	{ MSG_CONFINED, PHASE_SETUP, .brings_fd = true, .next = PHASE_SERVING },
+	{ MSG_FAULT, PHASE_SERVING, pass_to_launcher },
+	{ MSG_NOTICE, PHASE_SERVING, pass_to_launcher },
+	{ MSG_WAITED, PHASE_SERVING, on_waited },
 };
 
 static int create_namespaces(struct gate *gate, struct fault *fault)
@@ -206,34 +220,60 @@ static int mount_copies(struct gate *gate, struct fault *fault)
 	return file_copies_mount(gate->config->copies, fault);
 }
 
-static int build_view(struct gate *gate, struct fault *fault)
+/* For file rules. Where a container's profile refuses the IPC namespace, the filter stands in for it. */
+static int create_more_namespaces(struct gate *gate, struct fault *fault)
 {
-	const struct gate_config *config = gate->config;
-	bool command_is_root = user_uid(config->user) == 0;
-	gate->view.stage.host = gate->view.stage.fd = -1;
-	if (!config->file_plan)
+	if (!gate->config->file_plan)
 		return 0;
-	return view_build(&gate->view, config->file_plan, config->file_rules->places.work, command_is_root, fault);
+	int result = mounts_unshare();
+	gate->command.has_own_ipc = unshare(CLONE_NEWIPC) == 0;
+	return result < 0 ? diagnose(fault, STEP_MOUNTS, -result) : 0;
 }
 
 static int fork_command(struct gate *gate, struct fault *fault)
 {
 	static const struct protocol command_protocol = { from_command, COUNT(from_command) };
+	const struct gate_config *config = gate->config;
+	gate->command.terminal = config->file_plan && config->command ? foreground_open_terminal() : -1;
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-	return command_fork(&gate->command, gate->config, &command_protocol, gate, fault);
+	return command_fork(&gate->command, config, &command_protocol, gate, fault);
 }
 
-/* In its own session the gate outlives a kill of the whole job, and as a parent it does not change job control. */
+static int build_view(struct gate *gate, struct fault *fault)
+{
+	const struct gate_config *config = gate->config;
+	gate->view.stage.host = gate->view.stage.root = gate->view.stage.fd = gate->terminal_name = -1;
+	if (!config->file_plan)
+		return 0;
+	AUTO_CLOSE int proc = fd_move(&gate->command.proc);
+	struct view_facts facts = { config->file_rules->places.work, user_uid(config->user) == 0,
+		                    gate->command.has_own_ipc, proc };
+	if (view_build(&gate->view, config->file_plan, &facts, fault) < 0)
+		return -EIO;
+	gate->terminal_name = terminal_name_keep(&gate->view);
+	command_give_root(&gate->command, gate->view.stage.root);
+	return 0;
+}
+
+/*
+ * In its own process group the gate outlives a kill of the whole job. In its own session it does not change job control
+ * as the command's parent. Where it needs the terminal, it is not that parent.
+ */
 static int detach(struct gate *gate, struct fault *fault)
 {
-	if (setsid() < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+	if (!command_needs_foreground(&gate->command))
+		fd_close(&gate->command.terminal);
+	if ((gate->command.terminal < 0 ? setsid() : setpgid(0, 0)) < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
 		return fault_set(fault, errno, NULL, "cannot detach the gate");
 	int keep[] = { gate->launcher.fd,
 		       gate->bridge.fd,
 		       gate->command.channel.fd,
+		       gate->command.terminal,
 		       gate->config->copies->opened,
 		       gate->view.stage.host,
+		       gate->view.stage.root,
 		       gate->view.stage.fd,
+		       gate->terminal_name,
 		       STDERR_FILENO };
 	int result = fd_close_others(keep, COUNT(keep));
 	return result < 0 ? fault_set(fault, -result, NULL, "cannot close the gate's descriptors") : 0;
@@ -273,10 +313,13 @@ static int join_parts(struct gate *gate, struct fault *fault)
 		                                   gate->config->direct };
 	unix_connects_init(&gate->unix_connects, loop, &gate->questions, gate->inside.diag);
 	gate->datagrams = (struct datagrams){ loop, &gate->calls.callers, &gate->notices };
-	gate->router = (struct router){ &gate->calls,     &gate->inside,  &gate->pending, &gate->unix_connects,
-		                        &gate->datagrams, &gate->notices, &gate->writes,  &gate->udp_ports };
+	gate->router = (struct router){ &gate->calls,         &gate->inside,    &gate->pending,
+		                        &gate->unix_connects, &gate->datagrams, &gate->notices,
+		                        &gate->writes,        &gate->udp_ports, &gate->foreground };
 	gate->udp_ports = (struct udp_ports){ &gate->bridge, &gate->notices, gate->inside.routes };
-	return supervisor_start(&gate->supervisor, loop, &gate->launcher, gate->command.pid, fault);
+	gate->foreground =
+	        (struct foreground){ loop, &gate->calls.callers, gate->command.terminal, gate->supervisor.group };
+	return 0;
 }
 
 static void on_upkeep_failed(void *owner, const struct fault *fault)
@@ -304,6 +347,11 @@ static int take_listener(struct gate *gate, struct fault *fault)
 {
 	AUTO_CLOSE int listener = command_take_listener(&gate->command, fault);
 	return listener < 0 ? listener : router_start(&gate->router, &listener, fault);
+}
+
+static int supervise(struct gate *gate, struct fault *fault)
+{
+	return supervisor_start(&gate->supervisor, gate->loop, &gate->launcher, &gate->command, fault);
 }
 
 /* With it the bridge can tell a client that has closed its socket from one that has only shut down its sending side. */
@@ -343,19 +391,12 @@ static int load_filter(struct gate *gate, struct fault *fault)
  * If one fails, the command never runs. Each wait comes as late as it can, so that the other processes work meanwhile.
  */
 static int (*const stages[])(struct gate *gate, struct fault *fault) = {
-	create_namespaces,
-	mount_copies,
-	build_view,
-	fork_command, /* which confines itself, and waits */
-	detach,
-	configure_network, /* with the addresses that the bridge tells once it is confined */
-	join_parts,
-	keep_up_view,
-	lend_sock_diag,
-	lend_ends_socket,
-	drop_capabilities,
-	take_listener, /* and start the thread that receives from it */
-	load_filter,
+	create_namespaces, mount_copies,  create_more_namespaces, fork_command, /* which confines itself, and waits */
+	build_view,        detach,        configure_network, /* with the addresses that the bridge tells once it is
+	                                                        confined */
+	join_parts,        keep_up_view,  lend_sock_diag,         lend_ends_socket,
+	drop_capabilities, take_listener, /* and start the thread that receives from it */
+	supervise,         load_filter,
 };
 
 static void serve(struct gate *gate)
@@ -376,6 +417,7 @@ static void end_jail(struct gate *gate)
 	if (gate->supervisor.has_ended && !gate->was_killed && !gate->config->quiet)
 		leftovers_mention(gate->inside.diag, &gate->launcher);
 	kill_tree(false);
+	foreground_take_back(&gate->foreground);
 	channel_catch_up(&gate->command.channel);
 	report_after_command(gate);
 	if (gate->supervisor.has_ended)

@@ -1,5 +1,6 @@
 sources += files(
   'child_handlers.c',
+  'foreground.c',
   'foreign_bind.c',
   'handover.c',
   'handshake.c',
@@ -8,6 +9,7 @@ sources += files(
   'leftovers.c',
   'listens.c',
   'main.c',
+  'other_processes.c',
   'pending.c',
   'presence.c',
   'questions.c',

@@ -5,6 +5,7 @@
 #include "gate/child_handlers.h"
 #include "gate/files/write_call.h"
 #include "gate/listens.h"
+#include "gate/other_processes.h"
 #include "gate/presence.h"
 #include "gate/setup/network_namespace.h"
 
@@ -234,6 +235,10 @@ static void serve(void *owner, const struct notification *notification)
 		writes_serve(router->writes, notification);
 	else if (notification->syscall == SYS_unshare || notification->syscall == SYS_clone)
 		refuse_mount_namespace(router, notification);
+	else if (other_processes_can_name(notification->syscall))
+		other_processes_serve(notification, router->calls->can_be_interrupted);
+	else if (foreground_is_asked_for(notification))
+		foreground_serve(router->foreground, notification);
 	else
 		datagrams_serve(router->datagrams, notification);
 }

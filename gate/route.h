@@ -13,6 +13,7 @@
 #pragma once
 
 #include "gate/files/writes.h"
+#include "gate/foreground.h"
 #include "gate/inside.h"
 #include "gate/pending.h"
 #include "gate/udp_ports.h"
@@ -29,6 +30,7 @@ struct router {
 	struct notices *notices;
 	struct writes *writes; /* used only with file rules */
 	const struct udp_ports *udp_ports;
+	struct foreground *foreground;
 
 	uint64_t namespace_id; /* of the jail's network */
 	struct receiver receiver;

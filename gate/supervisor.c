@@ -35,7 +35,33 @@ void supervisor_report_end(struct supervisor *supervisor)
 	wake_launcher(supervisor);
 }
 
-/* As the jail's subreaper, the gate also gets every orphan. */
+void supervisor_note_status(struct supervisor *supervisor, int status, bool init_ends_too)
+{
+	if (supervisor->has_ended)
+		return;
+	if (WIFSTOPPED(status)) {
+		supervisor->told_stopped = true;
+		channel_send(supervisor->launcher,
+		             &(struct message){ MSG_STOPPED, .stopped = { supervisor->command, WSTOPSIG(status) } },
+		             NULL);
+	} else if (WIFCONTINUED(status)) {
+		wake_launcher(supervisor);
+	} else if (init_ends_too) { /* which is quicker to wait for than to look for and kill */
+		supervisor->has_ended = true;
+		supervisor->wait_status = status;
+	} else {
+		end(supervisor, status);
+	}
+}
+
+/* If it has not told of the command's end, it has been killed, and the kernel has killed the command. */
+static void on_init_ended(struct supervisor *supervisor)
+{
+	channel_catch_up(supervisor->init);
+	end(supervisor, supervisor->has_ended ? supervisor->wait_status : W_EXITCODE(0, SIGKILL));
+}
+
+/* As the jail's subreaper, the gate also gets every orphan, unless there is a pid namespace. */
 static void on_children(struct ev_loop *loop, ev_io *watcher, int events)
 {
 	struct supervisor *supervisor = watcher->data;
@@ -44,17 +70,12 @@ static void on_children(struct ev_loop *loop, ev_io *watcher, int events)
 		return;
 	int status;
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0;) {
-		if (pid != supervisor->command)
-			continue;
-		if (WIFSTOPPED(status)) {
-			supervisor->told_stopped = true;
-			channel_send(supervisor->launcher,
-			             &(struct message){ MSG_STOPPED, .stopped = { pid, WSTOPSIG(status) } }, NULL);
-		} else if (WIFCONTINUED(status)) {
-			wake_launcher(supervisor);
-		} else {
-			end(supervisor, status);
-		}
+		if (pid == supervisor->command)
+			supervisor_note_status(supervisor, status, false);
+		else if (pid == supervisor->child && WIFSTOPPED(status))
+			kill(pid, SIGCONT);
+		else if (pid == supervisor->child && !WIFCONTINUED(status))
+			on_init_ended(supervisor);
 	}
 }
 
@@ -81,8 +102,8 @@ void supervisor_init(struct supervisor *supervisor)
 	*supervisor = (struct supervisor){ .launcher_pid = getppid(), .group = getpgrp() };
 }
 
-int supervisor_start(struct supervisor *supervisor, struct ev_loop *loop, struct channel *launcher, pid_t command,
-                     struct fault *fault)
+int supervisor_start(struct supervisor *supervisor, struct ev_loop *loop, struct channel *launcher,
+                     struct command_process *command, struct fault *fault)
 {
 	sigset_t child = signal_set(SIGCHLD);
 	int fd = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
@@ -90,7 +111,9 @@ int supervisor_start(struct supervisor *supervisor, struct ev_loop *loop, struct
 		return fault_set(fault, errno, NULL, "cannot watch the command");
 	supervisor->loop = loop;
 	supervisor->launcher = launcher;
-	supervisor->command = command;
+	supervisor->init = &command->channel;
+	supervisor->child = command->child;
+	supervisor->command = command->pid;
 	ev_io_init(&supervisor->children, on_children, fd, EV_READ);
 	supervisor->children.data = supervisor;
 	ev_io_start(loop, &supervisor->children);

@@ -1,5 +1,6 @@
 /*
- * The gate as the command's parent: it passes signals on, and tells the launcher when the command stops or ends.
+ * The gate as the command's parent: it passes signals on, and tells the launcher when the command stops or ends. In a
+ * pid namespace the parent is jaild-init, which tells the gate what it has waited for.
  *
  * The command stays in the launcher's process group, so the terminal's signals reach it directly. The launcher passes
  * on every signal that it gets, by way of the bridge, which can tell whether the whole group got it. Such a signal is
@@ -7,13 +8,14 @@
  */
 #pragma once
 
-#include "common/channel.h"
+#include "gate/setup/command.h"
 
 #include <sys/types.h>
 
 struct supervisor {
 	struct ev_loop *loop; /* which is stopped when the command ends */
-	struct channel *launcher;
+	struct channel *launcher, *init;
+	pid_t child; /* the command, or jaild-init */
 	pid_t command, launcher_pid, group;
 	ev_io children;
 	bool has_ended, told_stopped, passed_stop;
@@ -22,8 +24,11 @@ struct supervisor {
 
 /* Call while the gate is still in the launcher's process group. */
 void supervisor_init(struct supervisor *supervisor);
-int supervisor_start(struct supervisor *supervisor, struct ev_loop *loop, struct channel *launcher, pid_t command,
-                     struct fault *fault);
+int supervisor_start(struct supervisor *supervisor, struct ev_loop *loop, struct channel *launcher,
+                     struct command_process *command, struct fault *fault);
+
+/* Takes a wait status of the command's. */
+void supervisor_note_status(struct supervisor *supervisor, int status, bool init_ends_too);
 
 void supervisor_pass_signal(struct supervisor *supervisor, int number, bool went_to_group);
 

@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* What lets root pass file permissions, as it would outside. */
-static const uint64_t FILE_CAPS = CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_DAC_READ_SEARCH);
+/* What lets root pass file permissions and signal other users, as it would outside. */
+static const uint64_t ROOT_CAPS = CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_DAC_READ_SEARCH) | CAP_BIT(CAP_KILL);
 
 static int read_groups(const char *status, struct credentials *out)
 {
@@ -40,7 +40,7 @@ int credentials_read(const struct notification *caller, struct credentials *out)
 	out->gid = groups[1];
 	out->umask = (mode_t)strtoul(process_status_field(status, "Umask"), NULL, 8);
 	out->has_other_ids = out->uid != geteuid() || out->gid != getegid();
-	out->effective_caps = strtoull(process_status_field(status, "CapEff"), NULL, 16) & FILE_CAPS;
+	out->effective_caps = strtoull(process_status_field(status, "CapEff"), NULL, 16) & ROOT_CAPS;
 	/* In a user namespace of its own making, anyone has every capability. */
 	if (out->effective_caps && !process_shares_namespace(caller->thread, "user"))
 		out->effective_caps = 0;

@@ -4,6 +4,7 @@
 #include "common/exit_status.h"
 #include "common/fd.h"
 #include "common/kill_tree.h"
+#include "common/process.h"
 #include "common/signals.h"
 #include "gate/exec/launch.h"
 #include "gate/setup/environment.h"
@@ -54,6 +55,12 @@ static void on_descriptor(void *owner, const struct message *message, int *fd)
 	else
 		monitor->inherited[monitor->inherited_count++] =
 		        (struct inherited){ fd_move(fd), message->descriptor.number, role == DESCRIPTOR_KEPT };
+}
+
+static void on_new_terminal(void *owner, const struct message *message, int *fd)
+{
+	struct monitor *monitor = owner;
+	channel_send(&monitor->client, message, &(int){ posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) });
 }
 
 static void on_folder(void *owner, const struct message *message, int *fd)
@@ -116,6 +123,7 @@ static void on_foreground(void *owner, const struct message *message, int *fd)
 
 static const struct message_rule from_client[] = {
 	{ MSG_DESCRIPTOR, PHASE_SETUP, on_descriptor, .brings_fd = true },
+	{ MSG_NEW_TERMINAL, PHASE_SETUP, on_new_terminal },
 	{ MSG_FOLDER, PHASE_SETUP, on_folder, .brings_fd = true },
 	{ MSG_LAUNCH, PHASE_SETUP, on_launch, .brings_fd = true, .next = PHASE_SERVING },
 	{ MSG_DESCRIPTOR, PHASE_SERVING, on_descriptor, .brings_fd = true }, /* for serve_leftovers() */
@@ -262,15 +270,16 @@ static void reap(struct monitor *monitor, int children)
 		if (pid != monitor->command || monitor->has_exited)
 			continue;
 		struct message message = { MSG_CONTINUED };
+		int stopped = WIFSTOPPED(status) ? process_open(pid) : -1; /* the client may know it by another pid */
 		if (WIFSTOPPED(status)) {
-			message = (struct message){ MSG_STOPPED, .stopped = { pid, WSTOPSIG(status) } };
+			message = (struct message){ MSG_STOPPED, .stopped.signal = WSTOPSIG(status) };
 			monitor->awaits_answer_to_stop = true;
 		} else if (!WIFCONTINUED(status)) {
 			message = (struct message){ MSG_EXITED, .exited = { status } };
 			monitor->has_exited = true;
 			give_up_terminal(monitor);
 		}
-		channel_send(&monitor->client, &message, NULL);
+		channel_send(&monitor->client, &message, &stopped);
 	}
 }
 

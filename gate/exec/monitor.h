@@ -5,7 +5,7 @@
  * the client dies first, it kills all that the command has started. Until then it adopts the command's orphans, which
  * is how the launcher knows whose a denial is.
  *
- * It leads a session of its own, with the terminal that the client has made for it (jaild/exec/terminal.h). The command
+ * It leads a session of its own, with a terminal whose master the client holds (jaild/exec/terminal.h). The command
  * gets its own process group in that. Were it the leader itself, the kernel would discard its Ctrl-Z.
  *
  * What the command leaves running may go on writing to that terminal. So the monitor stays for as long as the terminal

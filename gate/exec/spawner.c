@@ -2,6 +2,7 @@
 
 #include "common/channel.h"
 #include "common/fd.h"
+#include "common/process.h"
 #include "common/signals.h"
 #include "gate/exec/monitor.h"
 
@@ -26,8 +27,8 @@ static void on_spawn(void *owner, const struct message *message, int *fd)
 	if (monitor != 0)
 		return;
 	/* Before the command exists, so that the launcher can tell whose its first denial is. */
-	channel_send(&spawner->launcher, &(struct message){ MSG_SPAWNED, .spawned = { message->spawn.id, getpid() } },
-	             NULL);
+	channel_send(&spawner->launcher, &(struct message){ MSG_SPAWNED, .spawned = { message->spawn.id } },
+	             &(int){ process_open(getpid()) });
 	channel_close(&spawner->launcher);
 	fd_close(&spawner->children);
 	_exit(monitor_main(spawner->config, fd));
@@ -63,7 +64,7 @@ int spawner_become(const struct gate_config *config, struct fault *fault)
 	static const struct protocol protocol = { from_launcher, COUNT(from_launcher) };
 	if (hide(fault) < 0)
 		return -EPERM;
-	prctl(PR_SET_NAME, "jaild-spawner", 0, 0, 0);
+	process_rename("jaild-spawner");
 	setsid();
 	int result = fd_close_others(&config->spawner, 1);
 	if (result < 0)
@@ -77,7 +78,7 @@ int spawner_become(const struct gate_config *config, struct fault *fault)
 	_exit(EXIT_SUCCESS);
 }
 
-/* It is forked twice, so that its parent is the gate and not the command. The command's exec undoes the hiding. */
+/* It is forked twice, so that it is not the command's child. The command's exec undoes the hiding. */
 int spawner_fork(const struct gate_config *config, struct fault *fault)
 {
 	if (hide(fault) < 0)

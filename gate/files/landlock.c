@@ -70,6 +70,14 @@ static void allow_if_inherited(int fd, const void *context)
 		allow(fence, fd, fence->file_rights);
 }
 
+/* mq_open() opens a file there, whether or not it is mounted anywhere. Only the jail's own can be mounted. */
+static void allow_message_queues(const struct fence *fence)
+{
+	AUTO_CLOSE int queues = mounts_new_message_queues();
+	if (queues >= 0)
+		allow(fence, queues, fence->file_rights);
+}
+
 static bool is_writable(const struct file_plan *plan, const char *path)
 {
 	return file_plan_judge(plan, path).access == ACCESS_WRITABLE;
@@ -78,6 +86,7 @@ static bool is_writable(const struct file_plan *plan, const char *path)
 static int allow_all(const struct fence *fence, const struct file_plan *plan)
 {
 	int result = fd_each(allow_if_inherited, fence);
+	allow_message_queues(fence);
 	char parent[PATH_MAX];
 	for (const struct file_node *node = plan->nodes; result == 0 && node < plan->nodes + plan->count; node++)
 		if (is_writable(plan, node->path) &&

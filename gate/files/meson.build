@@ -5,6 +5,7 @@ sources += files(
   'name_probe.c',
   'reopen.c',
   'stage.c',
+  'terminal_name.c',
   'upkeep.c',
   'view.c',
   'write_call.c',

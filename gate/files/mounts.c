@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -33,9 +34,9 @@ int mounts_open(int root, const char *path, int flags)
 	return open_without_links(root, path, flags | O_NOFOLLOW);
 }
 
-int mounts_open_following(const char *path, bool follows)
+int mounts_open_following(int root, const char *path, bool follows)
 {
-	return open_without_links(AT_FDCWD, path, O_PATH | (follows ? 0 : O_NOFOLLOW));
+	return open_without_links(root, path, O_PATH | (follows ? 0 : O_NOFOLLOW));
 }
 
 static int set_attributes(int fd, const char *path, struct mount_attr attributes)
@@ -50,12 +51,43 @@ int mounts_unshare(void)
 	               ?: set_attributes(AT_FDCWD, "/", (struct mount_attr){ .propagation = MS_PRIVATE });
 }
 
+/* `option` and `value` may be NULL. */
+static int mount_new(const char *type, const char *option, const char *value, unsigned attributes)
+{
+	AUTO_CLOSE int context = or_errno(syscall(SYS_fsopen, type, FSOPEN_CLOEXEC));
+	if (context < 0)
+		return context;
+	int result = option ? or_errno(syscall(SYS_fsconfig, context, FSCONFIG_SET_STRING, option, value, 0)) : 0;
+	result = result ?: or_errno(syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0));
+	return result ?: or_errno(syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | attributes));
+}
+
 int mounts_new_tmpfs(void)
 {
-	AUTO_CLOSE int context = or_errno(syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC));
-	int result =
-	        context < 0 ? context : or_errno(syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0));
-	return result ?: or_errno(syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV));
+	return mount_new("tmpfs", NULL, NULL, MOUNT_ATTR_NODEV);
+}
+
+int mounts_new_terminals(void)
+{
+	return mount_new("devpts", "ptmxmode", "666", MOUNT_ATTR_NOEXEC);
+}
+
+int mounts_new_message_queues(void)
+{
+	return mount_new("mqueue", NULL, NULL, MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC);
+}
+
+/* The kernel asks that it treat access times as the host's does. */
+int mounts_new_proc(void)
+{
+	struct statvfs hosts;
+	if (statvfs("/proc", &hosts) < 0)
+		return -errno;
+	unsigned times = hosts.f_flag & ST_NOATIME    ? MOUNT_ATTR_NOATIME
+	                 : hosts.f_flag & ST_RELATIME ? MOUNT_ATTR_RELATIME
+	                                              : MOUNT_ATTR_STRICTATIME;
+	times |= hosts.f_flag & ST_NODIRATIME ? MOUNT_ATTR_NODIRATIME : 0;
+	return mount_new("proc", NULL, NULL, MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC | times);
 }
 
 int mounts_copy(int source, unsigned limits)

@@ -16,14 +16,17 @@ enum mount_limit {
  */
 int mounts_open(int root, const char *path, int flags);
 
-/* With O_PATH, for the caller's own root. If `follows`, a link at the end gives -ELOOP too. */
-int mounts_open_following(const char *path, bool follows);
+/* With O_PATH. If `follows`, a link at the end gives -ELOOP too. */
+int mounts_open_following(int root, const char *path, bool follows);
 
 /* Moves the caller into a mount namespace that shares no later mount with any other. */
 int mounts_unshare(void);
 
-/* Both return a mount that is attached nowhere. A copy has all the mounts below its source. */
+/* These return a mount that is attached nowhere. A copy has all the mounts below its source. */
 int mounts_new_tmpfs(void);
+int mounts_new_terminals(void);
+int mounts_new_message_queues(void); /* of the caller's IPC namespace */
+int mounts_new_proc(void);           /* of its pid namespace */
 int mounts_copy(int source, unsigned limits);
 
 int mounts_attach(int mount, int target);

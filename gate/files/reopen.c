@@ -4,9 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/major.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 static bool can_write(int flags)
@@ -14,12 +16,19 @@ static bool can_write(int flags)
 	return flags >= 0 && ((flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR);
 }
 
+static bool needs_rule(const struct stat *status)
+{
+	return S_ISREG(status->st_mode) || S_ISFIFO(status->st_mode) ||
+	       (S_ISCHR(status->st_mode) && major(status->st_rdev) == UNIX98_PTY_SLAVE_MAJOR);
+}
+
 /* The gate must not wait for a FIFO's reader, so it opens without blocking. Its filter lets only openat2() do this. */
 static int open_again(int held, int flags)
 {
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", held);
-	struct open_how how = { O_CLOEXEC | O_NONBLOCK | (flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_SYNC)) };
+	struct open_how how = { O_CLOEXEC | O_NONBLOCK | O_NOCTTY |
+		                (flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_SYNC)) };
 	AUTO_CLOSE int fresh = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
 	if (fresh < 0 || fcntl(fresh, F_SETFL, flags & (O_APPEND | O_NONBLOCK)) < 0)
 		return -errno;
@@ -33,9 +42,9 @@ bool reopen_serve(const struct notification *call, const struct credentials *cre
 		return false;
 	AUTO_CLOSE int held = caller_take_fd(callers, call->thread, end->descriptor, &(struct identity){ 0 });
 	struct stat status;
-	if (!can_write(fcntl(held, F_GETFL)) || fstat(held, &status) < 0 ||
-	    !(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode)) || status.st_dev != end->status.st_dev ||
-	    status.st_ino != end->status.st_ino || !notification_is_valid(call) || credentials_enter(credentials) < 0)
+	if (!can_write(fcntl(held, F_GETFL)) || fstat(held, &status) < 0 || !needs_rule(&status) ||
+	    status.st_dev != end->status.st_dev || status.st_ino != end->status.st_ino ||
+	    !notification_is_valid(call) || credentials_enter(credentials) < 0)
 		return false;
 	AUTO_CLOSE int fresh = open_again(held, flags);
 	credentials_leave(credentials);

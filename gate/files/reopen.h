@@ -1,6 +1,6 @@
 /*
  * Keeps >/dev/stdout working for a command of `jaild exec` whose output goes to a file or FIFO outside the writable
- * paths.
+ * paths, or to a pseudo-terminal of the host's.
  *
  * Landlock gets a rule for each file that the first command inherits, and can get none later. So in a named jail the
  * gate opens such a file on the caller's behalf. It does so only through its own copy of a descriptor with which the

@@ -20,6 +20,16 @@ enum {
 	NUMBER_TEXT_MAX = sizeof("/4294967295"),
 };
 
+/* /dev/ptmx looks for the "pts" beside it, and mounted by itself it has none. */
+static const struct replacement {
+	const char *path, *on_stage;
+} replacements[] = {
+	{ "/proc", "/proc" },
+	{ "/dev/pts", "/pts" },
+	{ "/dev/ptmx", "/pts/ptmx" },
+	{ "/dev/mqueue", "/mqueue" },
+};
+
 static int make(int folder, const char *name, bool is_folder, mode_t mode)
 {
 	mode_t mask = umask(0);
@@ -41,6 +51,50 @@ int stage_open(struct stage *stage)
 		return stage->fd;
 	int result = make(stage->fd, "file", false, MODE_CLOSED) ?: make(stage->fd, "folder", true, MODE_CLOSED);
 	return result ?: mounts_attach(stage->fd, stage->host);
+}
+
+static int add_file_system(const struct stage *stage, const char *name, int mount)
+{
+	int result = mount < 0 ? mount : make(stage->fd, name, true, MODE_READABLE);
+	AUTO_CLOSE int target = result ?: fd_open_at(stage->fd, name, O_PATH);
+	return target < 0 ? target : mounts_attach(mount, target);
+}
+
+int stage_add_file_systems(struct stage *stage, int proc, bool has_own_ipc)
+{
+	AUTO_CLOSE int terminals = mounts_new_terminals();
+	AUTO_CLOSE int queues = has_own_ipc ? mounts_new_message_queues() : -1;
+	int result = add_file_system(stage, "pts", terminals);
+	if (result == 0 && stage->has_proc)
+		result = add_file_system(stage, "proc", proc);
+	if (result < 0)
+		return result;
+	/* An empty folder hides the host's queues just as well. */
+	return queues < 0 ? make(stage->fd, "mqueue", true, MODE_READABLE) : add_file_system(stage, "mqueue", queues);
+}
+
+static const struct replacement *find_replacement(const struct stage *stage, const char *path)
+{
+	for (const struct replacement *row = replacements; row < replacements + COUNT(replacements); row++)
+		if (path_is_within(path, row->path) && (stage->has_proc || strcmp(row->path, "/proc") != 0))
+			return row;
+	return NULL;
+}
+
+bool stage_replaces(const struct stage *stage, const char *path)
+{
+	const struct replacement *row = find_replacement(stage, path);
+	return row && strcmp(row->path, path) == 0;
+}
+
+int stage_open_source(const struct stage *stage, const char *path, int flags)
+{
+	const struct replacement *row = find_replacement(stage, path);
+	if (!row)
+		return mounts_open(stage->host, path, flags);
+	char on_stage[PATH_MAX];
+	snprintf(on_stage, sizeof(on_stage), "%s%s", row->on_stage, path + strlen(row->path));
+	return mounts_open(stage->fd, on_stage, flags);
 }
 
 int stage_make_cover(const struct stage *stage, bool is_folder)
@@ -84,7 +138,7 @@ static bool cover_entry(void *owner, const char *path, const char *name, mode_t 
 		return true;
 	if (stage->is_for_root) {
 		AUTO_CLOSE int cover = stage_make_cover(stage, is_folder);
-		AUTO_CLOSE int target = filling->is_shown ? mounts_open(AT_FDCWD, path, O_PATH)
+		AUTO_CLOSE int target = filling->is_shown ? mounts_open(stage->root, path, O_PATH)
 		                                          : fd_open_at(filling->folder, name, O_PATH | O_NOFOLLOW);
 		mounts_attach(cover, target);
 	}
@@ -93,7 +147,7 @@ static bool cover_entry(void *owner, const char *path, const char *name, mode_t 
 
 static void cover_entries(const struct stage *stage, int folder, const char *path, bool is_shown)
 {
-	listing_each_in(&(int){ mounts_open(stage->host, path, O_RDONLY | O_DIRECTORY) }, path, cover_entry,
+	listing_each_in(&(int){ stage_open_source(stage, path, O_RDONLY | O_DIRECTORY) }, path, cover_entry,
 	                &(struct filling){ stage, folder, is_shown });
 }
 
@@ -122,7 +176,7 @@ static int copy_link(int source, int folder, const char *name)
 static int make_step(const struct stage *stage, bool is_frame, int folder, const char *path, bool is_last)
 {
 	const char *name = strrchr(path, '/') + 1;
-	AUTO_CLOSE int source = mounts_open(stage->host, path, O_PATH);
+	AUTO_CLOSE int source = stage_open_source(stage, path, O_PATH);
 	struct stat status;
 	if (source < 0 || fstat(source, &status) < 0)
 		return source < 0 ? source : -errno;

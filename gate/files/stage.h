@@ -6,6 +6,7 @@
  *   users mode 000 does that. Root passes any mode, so its covers are the launcher's own mem and fdinfo in /proc,
  *   which nobody in the jail's user namespace may open.
  * - A frame hides a folder that has exceptions. It has the way to each exception, and a cover for each other entry.
+ * - The jail's own /proc, pseudo-terminals and message queues are mounted on it, and are copied from there.
  * - The jail's own /dev/shm holds TMPDIR.
  */
 #pragma once
@@ -17,10 +18,10 @@ enum {
 };
 
 struct stage {
-	/* The owner sets these three. */
+	/* The owner sets these five. */
 	const struct file_plan *plan;
-	int host; /* the root of the host's tree */
-	bool is_for_root;
+	int host, root; /* of the host's tree, and of the jail's */
+	bool is_for_root, has_proc;
 
 	int fd;
 	unsigned folder_count;
@@ -35,6 +36,15 @@ struct stage_folder {
 
 /* Only an attached mount can be copied, so the stage lies on the host's root, where the jail's root buries it. */
 int stage_open(struct stage *stage);
+
+/* `proc` is a mount that is attached nowhere, and counts only with `has_proc`. */
+int stage_add_file_systems(struct stage *stage, int proc, bool has_own_ipc);
+
+/* Whether one of those takes the place of exactly this path. */
+bool stage_replaces(const struct stage *stage, const char *path);
+
+/* As mounts_open(): the host's file at that path, or what the jail has in its place. */
+int stage_open_source(const struct stage *stage, const char *path, int flags);
 
 /* These return a mount that is attached nowhere. The last two fill in `folder`, whose path is set. */
 int stage_make_cover(const struct stage *stage, bool is_folder);

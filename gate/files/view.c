@@ -27,16 +27,28 @@ static bool is_special(mode_t type)
 	return type && !S_ISDIR(type) && !S_ISREG(type) && !S_ISLNK(type);
 }
 
-/* Returns false if the node can do with the mount above it. */
-static bool choose_kind(const struct file_plan *plan, struct placement *placement)
+/* jaild's own rule for /dev only keeps it from being hidden. */
+static bool opens_devices(const struct file_plan *plan, const struct file_node *node)
 {
+	const struct file_rule *read = node->rules[ALLOW_READ];
+	return path_is_within(node->path, "/dev") &&
+	       (node->rules[ALLOW_WRITE] || (read && read->origin != FROM_SYSTEM) || plan->learning);
+}
+
+/* Returns false if the node can do with the mount above it. */
+static bool choose_kind(const struct view *view, struct placement *placement)
+{
+	const struct file_plan *plan = view->plan;
 	static const enum placement_kind kinds[] = {
 		[ACCESS_HIDDEN] = PLACE_COVER, [ACCESS_READ_ONLY] = PLACE_READ_ONLY, [ACCESS_WRITABLE] = PLACE_WRITABLE
 	};
 	const struct file_node *node = placement->node;
 	enum file_access access = file_plan_judge(plan, node->path).access;
 	placement->kind = kinds[access];
-	if (!placement->above || strcmp(node->path, "/dev") == 0) /* the one place where devices work */
+	if (!placement->above)
+		return true;
+	placement->has_devices = placement->above->has_devices || opens_devices(plan, node);
+	if (stage_replaces(&view->stage, node->path))
 		return true;
 	if (node->marks & MARK_PRIVATE && access == ACCESS_WRITABLE) {
 		placement->kind = PLACE_SHARED_MEMORY;
@@ -52,6 +64,8 @@ static bool choose_kind(const struct file_plan *plan, struct placement *placemen
 			placement->kind = PLACE_READ_ONLY;
 		return true;
 	}
+	if (placement->has_devices != placement->above->has_devices)
+		return true;
 	/* A read-only mount does not stop a write to a device or a FIFO, and keeps its mode safe. */
 	if (is_special(node->type) && access == ACCESS_WRITABLE && !is_on_stage && path_is_within(node->path, "/dev"))
 		return false;
@@ -71,7 +85,7 @@ static int list_placements(struct view *view)
 			above = above->above;
 		struct placement *placement = &view->placements[view->count];
 		*placement = (struct placement){ node, .above = above, .folder.path = node->path };
-		if (!choose_kind(plan, placement))
+		if (!choose_kind(view, placement))
 			continue;
 		if (above)
 			above->has_any_below = true;
@@ -102,7 +116,7 @@ static int make_mount(struct view *view, struct placement *placement, int source
 	bool is_writable = placement->kind == PLACE_WRITABLE;
 	if (is_writable && S_ISLNK(type)) /* it has become one since the start */
 		return -ELOOP;
-	bool has_devices = path_is_within(placement->node->path, "/dev") || (is_writable && is_special(type));
+	bool has_devices = placement->has_devices || (is_writable && is_special(type));
 	return mounts_copy(source, (is_writable && !is_special(type) ? 0 : MOUNT_READ_ONLY) |
 	                                   (has_devices ? 0 : MOUNT_NO_DEVICES));
 }
@@ -114,8 +128,8 @@ static void drop_if_stale(struct view *view, struct placement *placement)
 	bool is_copy = placement->kind == PLACE_WRITABLE || placement->kind == PLACE_READ_ONLY;
 	if (!placement->mount_id || !is_copy || placement->has_any_below)
 		return;
-	AUTO_CLOSE int mount = mounts_open(AT_FDCWD, path, O_PATH);
-	AUTO_CLOSE int source = mounts_open(view->stage.host, path, O_PATH);
+	AUTO_CLOSE int mount = mounts_open(view->stage.root, path, O_PATH);
+	AUTO_CLOSE int source = stage_open_source(&view->stage, path, O_PATH);
 	struct stat shown, current;
 	if (mounts_id_if_root(mount) != placement->mount_id || fstat(mount, &shown) < 0)
 		return;
@@ -137,12 +151,12 @@ static int try_to_place(struct view *view, struct placement *placement)
 	int result = holder->number ? stage_make_way(&view->stage, holder, path) : 0;
 	if (result < 0 || placement->kind == PLACE_LINK)
 		return result;
-	AUTO_CLOSE int target = mounts_open(AT_FDCWD, path, O_PATH);
+	AUTO_CLOSE int target = mounts_open(view->stage.root, path, O_PATH);
 	if (target < 0)
 		return target;
 	if (placement->mount_id && mounts_id_if_root(target) == placement->mount_id)
 		return 0;
-	AUTO_CLOSE int source = mounts_open(view->stage.host, path, O_PATH);
+	AUTO_CLOSE int source = stage_open_source(&view->stage, path, O_PATH);
 	AUTO_CLOSE int mount = source < 0 ? source : make_mount(view, placement, source);
 	result = mount < 0 ? mount : mounts_attach(mount, target);
 	if (result < 0)
@@ -203,7 +217,7 @@ static int cannot_apply(const struct placement *placement, int result, struct fa
 int view_refresh(struct view *view, const char **restored, struct fault *fault)
 {
 	struct placement *end = view->placements + view->count;
-	AUTO_NAME_PROBE struct name_probe probe = name_probe_at(AT_FDCWD);
+	AUTO_NAME_PROBE struct name_probe probe = name_probe_at(view->stage.root);
 	for (struct placement *placement = view->placements + 1; placement < end; placement++) {
 		bool had_mount = placement->was_ever_mounted;
 		int result = place(view, placement, &probe);
@@ -233,7 +247,8 @@ static int place_root(struct view *view)
 	if (root->kind == PLACE_COVER)
 		mount = result ?: make_mount(view, root, host);
 	result = result ?: mount < 0 ? mount : mounts_attach(mount, view->stage.fd);
-	return result ?: fchdir(mount) < 0 || chroot(".") < 0 ? -errno : 0;
+	view->stage.root = fd_move(&mount);
+	return result;
 }
 
 /* At the start nothing may be left out: the user has been told of no exception. */
@@ -244,30 +259,33 @@ static int check_denials(const struct view *view, struct fault *fault)
 		if (placement->mount_id || !placement->node->type || !view_denies_by(view, placement) ||
 		    placement->kind == PLACE_LINK)
 			continue;
-		AUTO_CLOSE int target = mounts_open(AT_FDCWD, placement->node->path, O_PATH);
+		AUTO_CLOSE int target = mounts_open(view->stage.root, placement->node->path, O_PATH);
 		if (target != -ENOENT)
 			return cannot_apply(placement, target < 0 ? target : -EACCES, fault);
 	}
 	return 0;
 }
 
-int view_build(struct view *view, const struct file_plan *plan, const char *work, bool command_is_root,
-               struct fault *fault)
+int view_build(struct view *view, const struct file_plan *plan, const struct view_facts *facts, struct fault *fault)
 {
-	struct file_verdict here = file_plan_judge(plan, work);
+	struct file_verdict here = file_plan_judge(plan, facts->work);
 	if (here.access == ACCESS_HIDDEN)
 		return fault_set(fault, 0, "--allow-read ., or starting in another folder",
 		                 "deny-read %s hides the working folder", here.rule->text);
-	*view = (struct view){ plan, { plan, -1, command_is_root } };
+	*view = (struct view){ plan, { plan, -1, -1, facts->command_is_root, facts->proc >= 0 } };
 	if (list_placements(view) < 0)
 		return fault_no_memory(fault);
 	assert(view->count > 0 && view->placements[0].node); /* every plan starts with the root */
-	int result = mounts_unshare() ?: place_root(view);
+	int result = place_root(view) ?: stage_add_file_systems(&view->stage, facts->proc, facts->has_own_ipc);
 	if (result < 0)
 		return diagnose(fault, STEP_MOUNTS, -result);
-	if (view_refresh(view, &(const char *){ NULL }, fault) < 0 || check_denials(view, fault) < 0)
-		return -EIO;
-	/* The old working folder lies in the buried tree. */
+	return view_refresh(view, &(const char *){ NULL }, fault) < 0 || check_denials(view, fault) < 0 ? -EIO : 0;
+}
+
+int view_enter(int root, const char *work, struct fault *fault)
+{
+	if (fchdir(root) < 0 || chroot(".") < 0)
+		return diagnose(fault, STEP_MOUNTS, errno);
 	return chdir(work) < 0 ? fault_set(fault, errno, NULL, "cannot enter the working folder %s again", work) : 0;
 }
 

@@ -2,9 +2,12 @@
  * The tree that the jail sees, made of mounts.
  *
  * The gate's mount namespace starts as a private copy of the host's. That tree stays as it is, writable, but is buried:
- * a read-only copy is mounted on its root, and becomes the jail's. Only the gate's descriptor still leads below. Then,
- * from the shortest path to the longest, each path whose verdict differs from its folder's gets a mount of its own: a
- * writable or read-only copy from the buried tree, or a cover (stage.h).
+ * a read-only copy is mounted on its root, and becomes the jail's. Only the gate stays below, where it has the host's
+ * /proc. Then, from the shortest path to the longest, each path whose verdict differs from its folder's gets a mount of
+ * its own: a writable or read-only copy from the buried tree, or a cover (stage.h).
+ *
+ * /dev is the host's, but its copy lets no device be opened. So only those work that have a mount of their own: the
+ * few that any program needs, and those that a rule allows by a path in /dev.
  *
  * A mount moves with the folders above it, so renaming one of those would free the path. The kernel refuses to rename
  * what has a mount on it anywhere in the namespace. So each such folder is pinned by a mount in the buried tree, where
@@ -33,7 +36,7 @@ struct placement {
 	const struct file_node *node;
 	enum placement_kind kind;
 	struct placement *above; /* the nearest one, or NULL for the root */
-	bool has_any_below;
+	bool has_any_below, has_devices;
 	struct stage_folder folder; /* if it is a frame or the jail's /dev/shm */
 	uint64_t mount_id;          /* 0 while there is no mount */
 	bool was_ever_mounted, needs_pins;
@@ -42,15 +45,23 @@ struct placement {
 
 struct view {
 	const struct file_plan *plan;
-	struct stage stage; /* which also has the buried root, as `host` */
+	struct stage stage; /* which also has the buried root, as `host`, and the jail's */
 	struct placement *placements;
 	size_t count;
 	atomic_bool *is_awaited; /* by the index of a node: it is to be writable, and has no mount yet */
 };
 
-/* Call in the jail's user namespace, with one thread. It enters the working folder anew. */
-int view_build(struct view *view, const struct file_plan *plan, const char *work, bool command_is_root,
-               struct fault *fault);
+struct view_facts {
+	const char *work;
+	bool command_is_root, has_own_ipc;
+	int proc; /* the jail's own, attached nowhere; -1 if it shares the host's */
+};
+
+/* Call in a mount namespace of the jail's own. */
+int view_build(struct view *view, const struct file_plan *plan, const struct view_facts *facts, struct fault *fault);
+
+/* In the command's process. `root` is the stage's. */
+int view_enter(int root, const char *work, struct fault *fault);
 
 /* Makes the mounts that are missing. *restored, NULL before, becomes the first denied path that had lost its mount. */
 int view_refresh(struct view *view, const char **restored, struct fault *fault);

@@ -30,7 +30,7 @@ static bool is_plainly_allowed(const struct writes *writes, pid_t thread, const 
 	}
 	if (!path_join(path, target->path, path))
 		return false;
-	AUTO_CLOSE int found = mounts_open_following(path, target->follows);
+	AUTO_CLOSE int found = mounts_open_following(writes->view->stage.root, path, target->follows);
 	if (found < 0 && found != -ENOENT)
 		return false;
 	struct write_attempt attempt = { target->intent, path_simplify(path), found >= 0 };

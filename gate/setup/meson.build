@@ -4,6 +4,7 @@ sources += files(
   'environment.c',
   'file_copies.c',
   'network_namespace.c',
+  'pid_namespace.c',
   'program.c',
   'saved_state.c',
   'user.c',

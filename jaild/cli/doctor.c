@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -50,13 +51,28 @@ static int run_trial_with_files(struct options *options)
 {
 	struct fault fault;
 	struct ending ending;
-	options->in_place_of_command = try_to_write;
 	options->files.confines = true;
 	if (chdir("/") < 0 || file_options_add(&options->files, DENY_WRITE, "/", &fault) < 0 ||
 	    file_options_apply(&options->files, &options->settings, &options->user, true, &fault) < 0 ||
 	    launcher_run(options, NULL, &ending, &fault) < 0)
 		return say_fault(&fault);
 	return ending.status != 0;
+}
+
+/* The command of a further such trial. In a pid namespace its parent is the first process. */
+static int tell_what_is_shared(const struct file_copies *copies)
+{
+	if (getppid() != 1) {
+		puts("              without a pid namespace and a /proc of its own, the command can see your other\n"
+		     "              processes and their arguments, and change their settings in /proc");
+		if (landlock_version() < LANDLOCK_WITH_SIGNALS)
+			puts("              without Landlock 6 (Linux 6.12) too, it can signal them, though not with "
+			     "kill(2)");
+	}
+	if (shmctl(-1, IPC_STAT, NULL) < 0 && errno == ENOSYS)
+		puts("              without an IPC namespace, System V objects and POSIX message queues give ENOSYS;\n"
+		     "              in a container, make a new profile with jaild-seccomp-profile --confine-files");
+	return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* In a process of its own, since a launcher gives up its stdout. */
@@ -90,9 +106,6 @@ static void describe_files(bool can_confine)
 		     "written");
 	else if (version < LANDLOCK_WITH_TRUNCATE)
 		puts("              without Landlock 3 (Linux 6.2), an inherited file can still be truncated");
-	if (version < LANDLOCK_WITH_SIGNALS)
-		puts("              without Landlock 6 (Linux 6.12), the command can still signal your other "
-		     "processes");
 }
 
 static void describe(void)
@@ -125,7 +138,12 @@ int doctor_main(struct options *options)
 		puts("No jail can start here.");
 		return EXIT_FAILURE;
 	}
-	describe_files(succeeds(run_trial_with_files, options));
+	options->in_place_of_command = try_to_write;
+	bool can_confine = succeeds(run_trial_with_files, options);
+	describe_files(can_confine);
+	options->in_place_of_command = tell_what_is_shared;
+	if (can_confine)
+		succeeds(run_trial_with_files, options);
 	puts("A jail can start here: namespaces, the filter, the gate and the bridge all work.");
 	return EXIT_SUCCESS;
 }

@@ -1,6 +1,7 @@
 #include "jaild/control/server.h"
 
 #include "common/fd.h"
+#include "common/process.h"
 #include "jaild/control/peer.h"
 
 #include <errno.h>
@@ -223,6 +224,7 @@ static const struct message_rule from_client[] = {
 	{ MSG_DECISION, PHASE_SERVING, on_decision },
 	{ MSG_HEAR, PHASE_SETUP, on_hear, .brings_fd = true },
 	{ MSG_SPAWN, PHASE_SETUP, on_spawn, .brings_fd = true, .next = PHASE_SERVING },
+	{ MSG_HEAR, PHASE_SERVING, on_hear, .brings_fd = true }, /* once the command has a terminal */
 	{ MSG_COMMAND_ENDED, PHASE_SERVING, on_command_ended, .next = PHASE_ENDED },
 };
 
@@ -294,7 +296,7 @@ static void on_spawned(void *owner, const struct message *message, int *fd)
 	struct control *control = owner;
 	struct control_client *client = slots_find(&control->numbers, message->spawned.id);
 	if (client)
-		client->hearer.monitor = message->spawned.monitor;
+		client->hearer.monitor = process_id(*fd);
 }
 
 static void on_sync(struct control *control, const struct message *message)
@@ -354,7 +356,8 @@ void control_catch_up(struct control *control)
 
 void control_open(struct control *control, const struct control_config *config, int *listener, int *spawner)
 {
-	static const struct message_rule from_spawner[] = { { MSG_SPAWNED, PHASE_SERVING, on_spawned } };
+	static const struct message_rule from_spawner[] = { { MSG_SPAWNED, PHASE_SERVING, on_spawned,
+		                                              .brings_fd = true } };
 	static const struct protocol spawner_protocol = { from_spawner, COUNT(from_spawner) };
 	control->config = *config;
 	control->listener = fd_move(listener);

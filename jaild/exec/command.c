@@ -87,6 +87,7 @@ static void on_stopped(void *owner, const struct message *message, int *fd)
 {
 	struct execution *execution = owner;
 	int number = message->stopped.signal;
+	pid_t command = process_id(*fd);
 	bool wants_terminal = number == SIGTTIN || number == SIGTTOU;
 	if (wants_terminal && !execution->terminal.is_taken && terminal_take(&execution->terminal)) {
 		tell_foreground(execution);
@@ -95,10 +96,10 @@ static void on_stopped(void *owner, const struct message *message, int *fd)
 	}
 	terminal_release(&execution->terminal);
 	tell_foreground(execution);
-	stop_with_command(execution, message->stopped.pid, number);
+	stop_with_command(execution, command, number);
 	if (execution->terminal.is_alone && terminal_take(&execution->terminal))
 		tell_foreground(execution);
-	if (is_pending(SIGCONT) || process_state(message->stopped.pid) != 'T')
+	if (is_pending(SIGCONT) || process_state(command) != 'T')
 		return;
 	/* The kernel has discarded the stop, since no shell could continue this process group. Nor could one give it
 	 * the terminal. */
@@ -157,7 +158,8 @@ static void on_control_lost(void *owner)
 }
 
 static const struct message_rule from_monitor[] = {
-	{ MSG_STOPPED, PHASE_SERVING, on_stopped },
+	{ MSG_NEW_TERMINAL, PHASE_SERVING, .brings_fd = true },
+	{ MSG_STOPPED, PHASE_SERVING, on_stopped, .brings_fd = true },
 	{ MSG_CONTINUED, PHASE_SERVING },
 	{ MSG_HANDED_OVER, PHASE_SERVING, on_handed_over },
 	{ MSG_NOTICE, PHASE_SERVING, on_notice },
@@ -195,6 +197,12 @@ static void on_signal(struct ev_loop *loop, ev_io *watcher, int events)
 		handle_signal(watcher->data, &info);
 }
 
+static void lend_stderr(struct execution *execution)
+{
+	int errors = fcntl(terminal_stand_in(&execution->terminal, STDERR_FILENO), F_DUPFD_CLOEXEC, 0);
+	channel_send(&execution->control, &(struct message){ MSG_HEAR }, &errors);
+}
+
 static int meet_monitor(struct execution *execution, int *control)
 {
 	static const struct protocol control_protocol = { from_launcher, COUNT(from_launcher), on_control_lost };
@@ -204,11 +212,21 @@ static int meet_monitor(struct execution *execution, int *control)
 		return -EIO;
 	channel_open(&execution->control, control, &control_protocol, execution);
 	channel_open(&execution->monitor, &ours, &monitor_protocol, execution);
-	channel_start(&execution->control, execution->loop);
-	channel_start(&execution->monitor, execution->loop);
-	int errors = fcntl(terminal_stand_in(&execution->terminal, STDERR_FILENO), F_DUPFD_CLOEXEC, 0);
-	channel_send(&execution->control, &(struct message){ MSG_HEAR }, &errors);
+	lend_stderr(execution);
 	channel_send(&execution->control, &(struct message){ MSG_SPAWN }, &theirs);
+	return 0;
+}
+
+/* The monitor makes it, since under file rules only a pseudo-terminal of the jail's own has a name there. */
+static int open_terminal(struct execution *execution)
+{
+	channel_send(&execution->monitor, &(struct message){ MSG_NEW_TERMINAL }, NULL);
+	int master = channel_await_fd(&execution->monitor, MSG_NEW_TERMINAL, NULL, &execution->fault);
+	/* The command can do without one, and why there is no monitor is for the launcher to say. */
+	if (master < 0 && master != -EMFILE && master != -EPIPE)
+		return master;
+	terminal_open(&execution->terminal, &master);
+	lend_stderr(execution);
 	return 0;
 }
 
@@ -227,9 +245,12 @@ static int start(struct execution *execution, int *control, const struct exec_re
 	signal(SIGCHLD, SIG_DFL); /* only now: launch_pack() has noted which signals were ignored */
 	witness_start(&execution->witness);
 	terminal->released = tell_foreground;
-	terminal_open(terminal, execution->loop, request->has_terminal);
-	if (meet_monitor(execution, control) < 0 ||
-	    inheritance_send(&execution->monitor, terminal, request->keep_fds, request->keep_fd_count, fault) < 0)
+	bool has_terminal = terminal_init(terminal, execution->loop, request->has_terminal);
+	if (meet_monitor(execution, control) < 0 || (has_terminal && open_terminal(execution) < 0))
+		return -EIO;
+	channel_start(&execution->control, execution->loop);
+	channel_start(&execution->monitor, execution->loop);
+	if (inheritance_send(&execution->monitor, terminal, request->keep_fds, request->keep_fd_count, fault) < 0)
 		return -EIO;
 	if (terminal->slave >= 0)
 		inheritance_lend(&execution->monitor, DESCRIPTOR_SLAVE, terminal->slave, 0);

@@ -12,6 +12,7 @@
 
 static const double PROMPT_OVER_SECONDS = 0.05; /* between looks at the modes, once a line has been typed */
 static const tcflag_t ADDS_RETURNS = OPOST | ONLCR;
+static const int OPEN_FLAGS = O_RDWR | O_NOCTTY | O_CLOEXEC;
 
 static bool is_users_terminal(int fd)
 {
@@ -173,17 +174,22 @@ static void flow_init(struct terminal *terminal, struct terminal_flow *flow,
 	flow->source.data = flow->sink.data = terminal;
 }
 
-void terminal_open(struct terminal *terminal, struct ev_loop *loop, bool wanted)
+bool terminal_init(struct terminal *terminal, struct ev_loop *loop, bool wanted)
 {
-	const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
 	terminal->loop = loop;
-	terminal->user = terminal->master = terminal->slave = -1;
+	terminal->master = terminal->slave = -1;
 	/* Opened anew, so that O_NONBLOCK is not shared with the shell. */
-	AUTO_CLOSE int user = wanted ? open("/dev/tty", flags | O_NONBLOCK) : -1;
-	AUTO_CLOSE int master = user < 0 ? -1 : posix_openpt(flags | O_NONBLOCK);
-	if (master < 0 || unlockpt(master) < 0 || (terminal->slave = ioctl(master, TIOCGPTPEER, flags)) < 0)
+	terminal->user = wanted ? open("/dev/tty", OPEN_FLAGS | O_NONBLOCK) : -1;
+	return terminal->user >= 0;
+}
+
+void terminal_open(struct terminal *terminal, int *fd)
+{
+	AUTO_CLOSE int master = fd_move(fd);
+	if (master < 0 || unlockpt(master) < 0 || (terminal->slave = ioctl(master, TIOCGPTPEER, OPEN_FLAGS)) < 0) {
+		fd_close(&terminal->user);
 		return;
-	terminal->user = fd_move(&user);
+	}
 	terminal->master = fd_move(&master);
 	terminal->is_alone = is_users_terminal(STDIN_FILENO) && is_users_terminal(STDOUT_FILENO);
 	terminal->replaces_user = terminal->is_alone || !is_in_foreground(terminal);

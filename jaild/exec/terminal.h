@@ -50,8 +50,11 @@ struct terminal {
 	void *owner;
 };
 
-/* Without a controlling terminal, or if none is `wanted` or can be made, the rest does nothing. */
-void terminal_open(struct terminal *terminal, struct ev_loop *loop, bool wanted);
+/* Returns whether one is `wanted`, and this process has a controlling one. */
+bool terminal_init(struct terminal *terminal, struct ev_loop *loop, bool wanted);
+
+/* Takes the master of a new pseudo-terminal, which may be negative. Without one, the rest does nothing. */
+void terminal_open(struct terminal *terminal, int *fd);
 
 /* The descriptor that the command gets in place of `fd`, which may be the same. */
 int terminal_stand_in(const struct terminal *terminal, int fd);

@@ -13,11 +13,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Devices that hold nobody's data, terminals, and /proc, where a nested sandbox writes its id maps. */
+/*
+ * Devices that hold nobody's data, the jail's own terminals and message queues, and /proc, where a nested sandbox
+ * writes its id maps. No other device can be opened unless a rule allows it.
+ */
 static const char *const writable_for_all[] = {
 	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
-	"/dev/tty",  "/dev/ptmx", "/dev/pts",  "/proc",
+	"/dev/tty",  "/dev/ptmx", "/dev/pts",  "/dev/mqueue", "/proc",
 };
+
+/* They list the user's keys, in any namespace. */
+static const char *const hidden_from_all[] = { "/proc/keys", "/proc/key-users" };
 
 /* These ask only for uid 0, and for no capability. */
 static const char *const denied_to_root[] = {
@@ -202,6 +208,9 @@ static int add_system(struct survey *survey, struct fault *fault)
 	for (size_t i = 0; i < COUNT(writable_for_all); i++)
 		if (find_existing("/", writable_for_all[i], &real))
 			add_own(survey, ALLOW_WRITE, FROM_SYSTEM, &real, MARK_SYSTEM);
+	for (size_t i = 0; i < COUNT(hidden_from_all); i++)
+		if (find_existing("/", hidden_from_all[i], &real))
+			add_own(survey, DENY_READ, FROM_SYSTEM, &real, 0);
 	for (size_t i = 0; survey->facts->command_is_root && i < COUNT(denied_to_root); i++)
 		if (find_existing("/", denied_to_root[i], &real))
 			add_own(survey, DENY_WRITE, FROM_SYSTEM, &real, 0);

@@ -89,12 +89,26 @@ static const struct call_rule allowed[] = {
 
 /* With file rules the gate keeps the jail's mounts, and so is trusted for files. */
 static const struct call_rule for_file_rules[] = {
-	ALLOW(openat2), ALLOW(faccessat2), ALLOW(open_tree), ALLOW(mount_setattr), ALLOW(move_mount),
-	ALLOW(umount2, ARG_IS(1, MNT_DETACH)), ALLOW(unlinkat), /* for an exception that the host has replaced */
-	ALLOW(inotify_init1), ALLOW(inotify_add_watch),
+	ALLOW(openat2),
+	ALLOW(faccessat2),
+	ALLOW(open_tree),
+	ALLOW(mount_setattr),
+	ALLOW(move_mount),
+	ALLOW(umount2, ARG_IS(1, MNT_DETACH)),
+	ALLOW(unlinkat), /* for an exception that the host has replaced */
+	ALLOW(inotify_init1),
+	ALLOW(inotify_add_watch),
 	/* Covers, and an allowed path that was missing. */
-	ALLOW(openat, ARG_HAS(2, O_CREAT | O_EXCL)), ALLOW(mkdirat), ALLOW(mknodat), ALLOW(symlinkat), ALLOW(umask),
+	ALLOW(openat, ARG_HAS(2, O_CREAT | O_EXCL)),
+	ALLOW(mkdirat),
+	ALLOW(mknodat),
+	ALLOW(symlinkat),
+	ALLOW(umask),
 	ALLOW(fcntl, ARG_IS(1, F_SETFD)), /* by fdopendir() */
+	/* See gate/foreground.h. */
+	ALLOW(getsid),
+	ALLOW(ioctl, ARG_IS(1, TIOCGPGRP)),
+	ALLOW(ioctl, ARG_IS(1, TIOCSPGRP)),
 };
 
 int table_for_gate(scmp_filter_ctx *out, bool file_rules)

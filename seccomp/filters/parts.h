@@ -10,5 +10,11 @@ enum filter_part {
 	FILTER_SERVERS,        /* the gate must know of servers inside, for published ports or for UDP rules */
 	FILTER_CHILD_HANDLERS, /* a signal can fail a stopped call on this kernel */
 	FILTER_FILE_RULES,
+	/* The rest come only with file rules. */
+	FILTER_SHARED_IPC,        /* there is no IPC namespace */
+	FILTER_SHARED_PIDS,       /* there is no pid namespace */
+	FILTER_KILL_OF_OWN_GROUP, /* Landlock does not stop signals */
+	FILTER_ANY_KILL,          /* both of the last two hold */
+	FILTER_FOREGROUND,        /* the command has the user's terminal, and a pid namespace */
 	FILTER_PARTS,
 };

@@ -13,6 +13,7 @@ import yaml
 from world import JAILD, UID, services
 from world.jail import Jails, descendants
 from world.net import dial, exchange, wait_until
+from world.prefixes import CLONE_NEWIPC, CLONE_NEWPID, SIGCHLD
 
 CHECKOUT = Path(__file__).parents[2]
 EXAMPLES = CHECKOUT / "packaging/container"
@@ -24,6 +25,7 @@ USERS = pytest.mark.parametrize("uid", [0, UID])
 MOUNT_CALLS = {"umount2", "open_tree", "move_mount", "mount_setattr", "fsopen", "fsconfig", "fsmount"}
 FILE_CALLS = MOUNT_CALLS | {"chroot", "openat2", "faccessat2", "landlock_create_ruleset", "landlock_add_rule",
                             "landlock_restrict_self"}
+NEWER_FLAGS = [[CLONE_NEWIPC], [CLONE_NEWPID | SIGCHLD]]  # Profiles that users have made earlier lack these.
 PROBES = 'for port; do /usr/local/bin/jaild probe localhost:$port; done'
 
 
@@ -194,12 +196,32 @@ def test_without_capabilities_podmans_profile_refuses_chroot_and_the_same_fix_wo
     assert_file_rules_hold(podman, UID, *hardening, f"--security-opt=seccomp={folder}/files.json")
 
 
-def test_the_profile_for_file_rules_opens_the_mount_namespace_and_no_other(podman, profiles):
+@USERS
+def test_file_rules_keep_the_containers_other_processes_from_the_command(podman, profiles, folder, uid):
+    """The statuses are those of renicing an outside process, of finding it in /proc, and of renicing one inside."""
+    earlier = json.loads((folder / "files.json").read_text())
+    earlier["syscalls"] = [rule for rule in earlier["syscalls"]
+                           if [arg["value"] for arg in rule.get("args") or []] not in NEWER_FLAGS]
+    (folder / "earlier.json").write_text(json.dumps(earlier))
+    script = """for i in 1 2 3 4 5 6 7 8 9; do sleep 600 & done; cd /dev/shm; /usr/local/bin/jaild doctor >&2
+        /usr/local/bin/jaild run --confine-files -- sh -c 'busybox renice -n 1 -p $0 2>/dev/null; echo $?
+            [ -e /proc/$0 ]; echo $?; busybox renice -n 1 -p $$; echo $?' $!"""
+
+    def run(*options):
+        done = podman.start(script, uid=uid, options=[*options, "--entrypoint="]).finish()
+        return done.stdout.split(), [f"without {kind} namespace" in done.stderr for kind in ("a pid", "an IPC")]
+
+    assert run(f"--security-opt=seccomp={folder}/earlier.json") == (["1", "0", "0"], [True, True])
+    assert run(profiles[2]) == (["1", "0", "0"], [True, False])
+    assert run(profiles[2], "--security-opt=unmask=ALL") == (["1", "1", "0"], [False, False])
+
+
+def test_the_profile_for_file_rules_lets_unshare_make_mount_and_ipc_namespaces_and_no_other(podman, profiles):
     """busybox goes on to call mount(2), which stays refused. Its message for that shows that it got so far."""
     script = "for kind in m i u p; do busybox unshare -r busybox unshare -$kind id; done 2>&1"
     done = podman.start(script, options=[profiles[2], "--entrypoint="]).finish()
-    mount, *others = done.stdout.splitlines()
-    assert "can't mount" in mount and ["unshare(0x" in line for line in others] == [True] * 3, done
+    mount, ipc, *others = done.stdout.splitlines()
+    assert "can't mount" in mount and "uid=0" in ipc and ["unshare(0x" in line for line in others] == [True] * 2, done
 
 
 def test_as_process_1_it_reaps_every_orphan_and_reports_a_fatal_signal(podman):
@@ -259,7 +281,7 @@ def test_deriving_for_file_rules_adds_their_calls_whether_or_not_the_rest_is_the
     after = json.loads(derive(before, "--confine-files").stdout)
     count = len(plain["syscalls"])
     assert after["syscalls"][:count] == plain["syscalls"]
-    assert {name for rule in after["syscalls"][count:] for name in rule["names"]} == FILE_CALLS | {"unshare"}
+    assert {name for rule in after["syscalls"][count:] for name in rule["names"]} == FILE_CALLS | {"unshare", "clone"}
     for document in plain, after:
         assert json.loads(derive(document, "--confine-files").stdout) == after
 

@@ -29,10 +29,12 @@ def test_each_line_gives_its_reason_once(work):
 
 def test_the_log_has_every_denied_write_and_quiet_silences_only_the_line(work):
     log = work.top / "log"
-    done = work.run("exec 2>&-; echo $$; : >made; : >../outside/new; : >../outside/new; : >kept; true",
-                    options=["-q", "--log", log, "--deny-write", "kept"])
+    running = work.start("exec 2>&-; echo 0; read; : >made; : >../outside/new; : >../outside/new; : >kept; true",
+                         options=["-q", "--log", log, "--deny-write", "kept"])
+    running.hear()
+    pid, done = running.pid_of("bash"), running.finish()  # The log has the pid that the user sees outside.
     assert (done.status, done.stderr) == (0, "")
-    common = {"verdict": "deny", "route": "write", "program": "bash", "pid": int(done.stdout)}
+    common = {"verdict": "deny", "route": "write", "program": "bash", "pid": pid}
     assert [{key: value for key, value in event.items() if key != "time"} for event in events(log)] == [
         *[{**common, "path": f"{work.outside}/new", "rule": None}] * 2,
         {**common, "path": f"{work.project}/kept", "rule": f"{work.project}/kept"}]
@@ -160,8 +162,7 @@ def test_credentials_are_hidden_and_unset_and_the_settings_file_stays(work):
     jailed = work.steps("--config", "settings.json", env={"TOKEN": "hush", "MASKED": "hush", "OTHER": "plain"})
     jailed.expect({"read ~/.aws/credentials": "EACCES", "read ~/.netrc": "EACCES", "read ~/open": OLD,
                    "write settings.json": "EACCES", "unlink settings.json": "EACCES",
-                   **{f"read /proc/{jailed.running.pid_of(name)}/environ": "EACCES"
-                      for name in ("jaild", "jaild-gate", "nsbridge")}})
+                   "read /proc/1/environ": "EACCES"})
     environment = jailed.do("read /proc/self/environ")
     assert "OTHER=plain" in environment and "hush" not in environment
     assert "mask" in jailed.finish().stderr and snapshot(work.top) == before

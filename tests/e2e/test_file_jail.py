@@ -1,8 +1,6 @@
 """The rest of the jail under file rules, and file rules on a machine that lacks some of what they use."""
-import errno
 import os
 import shlex
-import signal
 import socket
 import subprocess
 
@@ -13,10 +11,10 @@ from world import JAILD, USER
 from world.echo import Echo
 from world.files import LANDLOCK, Workspace
 from world.init import mount
-from world.jail import FAILED, PROCESSES, command_line, status_of
+from world.jail import FAILED, command_line, status_of
 from world.net import attempt, bind_unix, dial, exchange, is_readable, outcome, wait_until
-from world.prefixes import limited, refusing
-from world.talk import pause, tell
+from world.prefixes import limited, refusing, without_landlock
+from world.talk import pause
 from world.tracing import filter_of
 
 CONFINE = ["--confine-files"]
@@ -132,29 +130,11 @@ def test_a_shell_inside_has_job_control(terminal, work):
     assert screen.process.wait() == 5 and "jaild:" not in screen.transcript
 
 
-def test_the_command_signals_only_its_own_processes_where_the_kernel_can_see_to_it(work):
-    def inside():
-        if not (child := os.fork()):
-            signal.pause()
-        tell(outcome(os.kill, child, signal.SIGKILL))
-        tell([outcome(os.kill, int(pid), 0) for pid in input().split()])
-        signal.pause()
-
-    neighbour = work.jail.spawn(["cat"])
-    running = work.start(inside)
-    assert running.hear() == "ok"
-    running.stdin.write(" ".join(map(str, [neighbour.pid, *map(running.pid_of, PROCESSES)])).encode() + b"\n")
-    assert running.hear() == ["EPERM" if LANDLOCK >= 6 else "ok"] * 4
-    running.terminate()
-    assert running.wait() == -signal.SIGTERM
-
-
 def test_doctor_says_what_is_lost_without_landlock(jail):
-    for prefix, version in ([], LANDLOCK), (refusing("landlock_create_ruleset", errno.ENOSYS), 0):
+    for prefix, version in ([], LANDLOCK), (without_landlock(), 0):
         done = jail.spawn([*prefix, JAILD, "doctor"]).finish()
         assert done.status == 0 and "files:        can be confined\n" in done.stdout
-        assert [loss in done.stdout for loss in ("FIFOs", "truncated", "signal your other")] == [
-            version < 2, version == 2, version < 6]
+        assert [loss in done.stdout for loss in ("FIFOs", "truncated")] == [version < 2, version == 2]
 
 
 @pytest.mark.parametrize("prefix", [

@@ -15,7 +15,7 @@ from world import UID, USER
 from world.files import LANDLOCK, NEW, OLD, Workspace, denied, snapshot
 from world.jail import FAILED, PROCESSES
 from world.net import outcome
-from world.prefixes import refusing
+from world.prefixes import refusing, without_namespaces
 
 CHANGES = ["write {}/file", "write {}/new", "create {}/new", "nameless {}", "truncate {}/file", "chmod {}/file",
            "chown {}/file", "touch {}/file", "mkdir {}/folder", "mkfifo {}/fifo", "symlink file {}/link",
@@ -142,10 +142,12 @@ def test_a_mount_namespace_is_refused_with_a_notice(work):
     assert work.run(["unshare", "--user", "--net", "--pid", "--fork", "true"]) == (0, "", "")
 
 
-def test_jailds_own_processes_are_no_way_to_the_hosts_tree(work):
+@pytest.mark.parametrize("prefix", [[], without_namespaces()], ids=["own pids", "shared pids"])
+def test_jailds_own_processes_are_no_way_to_the_hosts_tree(work, prefix):
     work.make("~/secret")
-    jailed = work.steps("--deny-read", "~/secret").expect({f"write /proc/self/root{work.project}/made": "ok"})
-    for pid in *map(jailed.running.pid_of, PROCESSES), os.getpid():
+    jailed = work.steps("--deny-read", "~/secret", prefix=prefix)
+    jailed.expect({f"write /proc/self/root{work.project}/made": "ok"})
+    for pid in [*map(jailed.running.pid_of, PROCESSES), os.getpid()] if prefix else [1]:
         jailed.expect({f"read /proc/{pid}/root{work.home}/secret": "EACCES", f"list /proc/{pid}/cwd": "EACCES",
                        f"write /proc/{pid}/root{work.outside}/new": "EACCES", f"read /proc/{pid}/ns/mnt": "EACCES"})
     gate = jailed.running.pid_of("jaild-gate")

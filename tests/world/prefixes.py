@@ -7,6 +7,7 @@ import sys
 from world.remote import python
 
 ACT_ALLOW, ACT_ERRNO, ACT_NOTIFY, ACT_KILL, CMP_EQ = 0x7FFF0000, 0x00050000, 0x7FC00000, 0x80000000, 4
+CLONE_NEWIPC, CLONE_NEWPID, SIGCHLD = 0x8000000, 0x20000000, 17
 
 
 def exec_filtered(call, action, conditions):
@@ -28,6 +29,15 @@ def exec_filtered(call, action, conditions):
 def refusing(call, error=errno.EPERM, conditions=None):
     """A prefix under which a system call fails, if its arguments are those given: {index: value}."""
     return python(exec_filtered, call, ACT_ERRNO | error, conditions or {})
+
+
+def without_namespaces():
+    """As under a container's profile that allows no pid or IPC namespace."""
+    return refusing("clone", conditions={0: CLONE_NEWPID | SIGCHLD}) + refusing("unshare", conditions={0: CLONE_NEWIPC})
+
+
+def without_landlock():
+    return refusing("landlock_create_ruleset", errno.ENOSYS)
 
 
 def after(script, *namespaces):
