@@ -76,7 +76,8 @@ target instead.
 
 These are writable unless a rule names them:
 
-- /dev/null, /dev/zero, /dev/full, /dev/random, /dev/urandom and terminals;
+- /dev/null, /dev/zero, /dev/full, /dev/random, /dev/urandom, /dev/tty, and the
+  jail's own pseudo-terminals and message queues;
 - what the command has inherited open for writing, such as /dev/stdout;
 - /proc, but for root not /proc/sys and the kernel's other settings there;
 - /dev/shm. It is the jail's own, lives in memory and ends with the jail.
@@ -90,6 +91,41 @@ hidden folder. /dev and /proc cannot be hidden as a whole, and a rule for
 
 /tmp is the host's, and is read-only. A program that ignores TMPDIR, as Java
 does, needs *--allow-write /tmp* or an option of its own.
+
+# PROCESSES, TERMINALS AND DEVICES
+
+With file rules, the user's other processes, terminals, IPC objects and keys are
+out of reach.
+
+Processes
+	The jail has its own pid namespace and /proc, so *ps* shows only its processes,
+	and no other can be signalled, limited or reniced. Its first process is
+	jaild-init. A pid inside, as in $$ or a pid file, is not that process's pid
+	outside. The log and *jaild status* give the one outside.
+
+Terminals
+	The jail has its own /dev/pts. The command's terminal is there under its usual
+	name, and programs such as *script* and *tmux* can make new ones.
+
+Devices
+	Only those under *DEFAULTS* can be opened, unless a rule allows a path in /dev.
+	For a GPU that is *--allow-write /dev/dri*, and for virtual machines
+	*--allow-write /dev/kvm*. A rule for / opens no device. One for /dev opens all
+	but disks, and so consoles and keyboards too. So does *--learn*.
+
+IPC objects
+	System V segments, semaphores and queues, and POSIX message queues, are the
+	jail's own and end with it.
+
+Keys
+	*keyctl*(2), *add_key*(2) and *request_key*(2) give ENOSYS, and /proc/keys is
+	hidden. So Kerberos needs a cache in a file.
+
+Most containers allow no /proc of the jail's own. There the command sees the
+container's other processes, but calls that would signal or change them give
+EPERM. Where the container's profile allows no IPC namespace, the calls for IPC
+objects give ENOSYS, and PostgreSQL cannot start inside. *jaild doctor* says what
+is lacking.
 
 # PROTECTED NAMES
 
@@ -250,7 +286,12 @@ Edit with no path, and an exception that starts with !.
 - What the host mounts after the start is not seen. A writable folder that the
   host removes and makes anew is read-only until the next run.
 - Inherited descriptors of folders are closed, unless *--keep-fd* keeps them.
-- From Linux 6.12, the command cannot signal a process outside the jail.
+- The command of *run* stays in its caller's process group, whose number reads
+  as 0 inside. A signal for that group reaches only its members in the jail, and
+  its priority cannot be changed as a whole.
+- An interactive shell inside takes the terminal even if jaild is in the
+  background. When it ends, jaild gives the terminal back a moment later. A
+  program inside that reads it within that moment can stop the job, or get EIO.
 - Before Linux 7.4, a call that writes to a path can fail with EINTR, as a
   connect can; see *jaild*(1).
 - git takes a tracked file that is hidden for modified, and *git add .* and
@@ -273,10 +314,11 @@ Edit with no path, and an exception that starts with !.
 - In a hidden folder that has an exception, a name that does not exist gives
   ENOENT, and root can list the names. In a user namespace of its own, an
   ordinary user's program sees what is hidden as empty.
-- The user's other terminals can be written to, and the limits of the user's
-  other processes can be changed.
-- A read-only mount does not stop a write to a FIFO, a device or an inherited
-  file. Landlock does, but not within a writable folder, nor in the folder of an
+- Without a /proc of the jail's own, the command can read the arguments of other
+  processes, and write their settings in /proc, such as oom_score_adj. Before
+  Linux 6.12 it can then also signal them, by calls other than *kill*(2).
+- A read-only mount does not stop a write to a FIFO, a readable device or an
+  inherited file. Landlock does, but not within a writable folder, nor in the folder of an
   allowed path that is a file or is missing. There, and everywhere before Linux
   5.19, these are guarded only as missing names are. *jaild doctor* says what a
   kernel lacks.

@@ -45,6 +45,8 @@ one that is taken, gives status 125.
 
 There is no daemon and no file. Each jail has its own processes, the first of
 which is its _launcher_. If that is killed, the jail ends and the name is free.
+With file rules, the commands of one jail see each other's processes and no
+others, by pids that differ from those outside; see *jaild-files*(7).
 
 # STARTING AND STOPPING
 
@@ -96,7 +98,8 @@ These differ from *run*:
   control, the script gets it only if the command dies of it.
 - In a pipeline the command's stdin is the caller's terminal, without job
   control. After *bg*, a command that reads it takes keys from the shell. An
-  interactive shell whose stdout and stderr are both piped loses keys.
+  interactive shell whose stdout and stderr are both piped loses keys. With file
+  rules that terminal has no name inside, so *tty*(1) fails; /dev/tty works.
 - If the command's parent, jaild-monitor, is killed, so is the command, and
   *exec* gives 125. What the command has started stays until the jail ends.
 

@@ -43,7 +43,8 @@ conditions that put calls such as *mount* behind a capability in Docker's.
 *--confine-files*
 	Also allow the calls that file rules need; see *jaild-files*(7):
 
-	- *unshare*, with exactly CLONE_NEWNS
+	- *unshare*, with exactly CLONE_NEWNS or exactly CLONE_NEWIPC
+	- *clone*, with exactly CLONE_NEWPID and SIGCHLD
 	- *open_tree*, *move_mount*, *mount_setattr*, *fsopen*, *fsconfig*, *fsmount*,
 	  *umount2* and *chroot*
 	- *openat2* and *faccessat2*
