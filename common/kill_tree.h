@@ -1,9 +1,8 @@
 /*
  * Ends every process of the jail.
  *
- * Only a jail with file rules has a pid namespace that could do it, and in a container not even that. Instead
- * the caller is a subreaper, so every process of the jail stays its descendant. They are all stopped first and then
- * killed, again and again until none is left.
+ * Many jails have no pid namespace that could do it. Instead the caller is a subreaper, so every process of the jail
+ * stays its descendant. They are all stopped first and then killed, again and again until none is left.
  */
 #pragma once
 

@@ -220,7 +220,7 @@ static int mount_copies(struct gate *gate, struct fault *fault)
 	return file_copies_mount(gate->config->copies, fault);
 }
 
-/* For file rules. Where a container's profile refuses the IPC namespace, the filter stands in for it. */
+/* Where a container's profile refuses the IPC namespace, the filter stands in for it. */
 static int create_more_namespaces(struct gate *gate, struct fault *fault)
 {
 	if (!gate->config->file_plan)
@@ -391,12 +391,21 @@ static int load_filter(struct gate *gate, struct fault *fault)
  * If one fails, the command never runs. Each wait comes as late as it can, so that the other processes work meanwhile.
  */
 static int (*const stages[])(struct gate *gate, struct fault *fault) = {
-	create_namespaces, mount_copies,  create_more_namespaces, fork_command, /* which confines itself, and waits */
-	build_view,        detach,        configure_network, /* with the addresses that the bridge tells once it is
-	                                                        confined */
-	join_parts,        keep_up_view,  lend_sock_diag,         lend_ends_socket,
-	drop_capabilities, take_listener, /* and start the thread that receives from it */
-	supervise,         load_filter,
+	create_namespaces,
+	mount_copies,           /* of files that would read wrongly inside */
+	create_more_namespaces, /* for file rules */
+	fork_command,           /* which confines itself, and waits */
+	build_view,             /* with the /proc that only that process can make */
+	detach,
+	configure_network, /* with the addresses that the bridge tells once it is confined */
+	join_parts,
+	keep_up_view,
+	lend_sock_diag,
+	lend_ends_socket,
+	drop_capabilities,
+	take_listener, /* and start the thread that receives from it */
+	supervise,
+	load_filter,
 };
 
 static void serve(struct gate *gate)

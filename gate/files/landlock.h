@@ -3,7 +3,8 @@
  *
  * A read-only mount does not stop a write to a FIFO or a device, nor one through a descriptor that was opened outside,
  * as by >/dev/stdin. Landlock stops those. It cannot deny anything below a path that it allows, so the denials rest on
- * the mounts alone. It also keeps the command from signalling any process outside the jail.
+ * the mounts alone. It also keeps the command from signalling any process outside the jail, as through its
+ * process group.
  */
 #pragma once
 

@@ -38,10 +38,10 @@ static bool opens_devices(const struct file_plan *plan, const struct file_node *
 /* Returns false if the node can do with the mount above it. */
 static bool choose_kind(const struct view *view, struct placement *placement)
 {
-	const struct file_plan *plan = view->plan;
 	static const enum placement_kind kinds[] = {
 		[ACCESS_HIDDEN] = PLACE_COVER, [ACCESS_READ_ONLY] = PLACE_READ_ONLY, [ACCESS_WRITABLE] = PLACE_WRITABLE
 	};
+	const struct file_plan *plan = view->plan;
 	const struct file_node *node = placement->node;
 	enum file_access access = file_plan_judge(plan, node->path).access;
 	placement->kind = kinds[access];

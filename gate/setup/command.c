@@ -77,9 +77,10 @@ static int confine(const struct command_process *command, const struct gate_conf
 	AUTO_CLOSE int listener = load_filter(command, config);
 	if (listener < 0)
 		return diagnose(fault, STEP_FILTER, -listener);
-	if ((result = environment_prepare(config, fault)) < 0 ||
-	    (command->has_own_pids &&
-	     (result = pid_namespace_fork_command(gate, !config->command && config->spawner >= 0, fault)) < 0))
+	result = environment_prepare(config, fault);
+	if (result == 0 && command->has_own_pids)
+		result = pid_namespace_fork_command(gate, config->spawner >= 0 && !config->command, fault);
+	if (result < 0)
 		return result;
 	int self = process_open(getpid());
 	if (self < 0)

@@ -52,12 +52,23 @@ pid_t pid_namespace_fork(int *proc)
 	return -EPERM;
 }
 
+/* One for the whole process group, such as that of Ctrl-C, may have come before the command was there to get it. */
+static void pass_on_pending_signals(pid_t command)
+{
+	sigset_t pending;
+	sigpending(&pending);
+	for (int number = 1; number < NSIG; number++)
+		if (sigismember(&pending, number) == 1)
+			kill(command, number);
+}
+
 /* When this process ends, the kernel kills all others in the namespace. So it stays for as long as any is left. */
 _Noreturn static void serve_as_init(struct channel *gate, pid_t command, bool is_spawner)
 {
 	process_rename("jaild-init");
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
 	setsid(); /* as a parent in the command's session it would change job control */
+	pass_on_pending_signals(command);
 	if ((gate->fd = dup2(gate->fd, 0)) < 0 || syscall(SYS_close_range, 1, ~0U, 0) < 0)
 		_exit(EXIT_FAILURE);
 	int status;

@@ -241,7 +241,8 @@ def leave_server(port):
 def test_a_server_that_one_command_leaves_can_be_reached_and_killed_by_the_next(named, folder, port, options):
     box, place = named(options=options, cwd=folder), {"cwd": folder, "env": {"PYTHONDONTWRITEBYTECODE": "1"}}
     server = box.call(leave_server, port, **place)
-    watch = Watch([server])
+    everyone = descendants(box.status()["pid"])  # With file rules the server has another pid out here.
+    watch = Watch([pid for pid, name in everyone.items() if name == "python3"])
     assert (box.call(attempt, port, **place), attempt(port)) == ("ok", "ECONNREFUSED")
     assert box.run(f"readlink /proc/{server}/cwd && kill {server}", **place) == (0, f"{folder}\n", "")
     wait_until(watch.all_ended)

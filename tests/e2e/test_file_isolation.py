@@ -169,6 +169,12 @@ def test_signals_and_stops_pass_both_ways(work):
     assert running.wait() == 6
 
 
+def test_a_signal_that_comes_before_the_command_exists_reaches_it(work):
+    """strace sends it to the first process inside, before that has forked the command."""
+    running = work.start("echo ran", prefix=["strace", "-f", "-o", "/dev/null", "-e", "inject=chroot:signal=SIGUSR1"])
+    assert running.finish()[:2] == (-signal.SIGUSR1, "")
+
+
 def test_orphans_are_reaped_and_a_server_that_is_left_is_named(work):
     script = """orphan=$(sh -c 'true & echo $!'); while [ -e /proc/$orphan ]; do :; done
         nc -lk 127.0.0.1 4000 & until nc -z 127.0.0.1 4000; do :; done"""
