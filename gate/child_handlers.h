@@ -9,6 +9,10 @@
  * It does so only for a table of programs that wait for children in calls which the flag does not affect. Others rely
  * on the interruption: Python runs a handler only once the call has returned, so a wait on an Event that the handler
  * sets would never end.
+ *
+ * A filter cannot tell programs apart, so every program's change is stopped, and a handler without SA_RESTART can fail
+ * that call as it can any other. The filter therefore stops no other signal's change and no query, and the call is
+ * served without a turn of the event loop. Programs mostly make it once at their start, or with signals blocked.
  */
 #pragma once
 

@@ -29,6 +29,8 @@ WITH_IPV6 = {
     "file_host_changes": "says_when|remove_and_make|in sight|move_the_folder|stalls",
     "file_denials": "advice|learn|appeared.*mode[02]",
     "file_jail": "ssh|gates_filter|without_mounts|shell_inside|direct",
+    "file_isolation": "no Landlock|neither|doctor|before_the_command|server_that_is_left",
+    "file_terminals": "zsh|tmux",
 }
 WITHOUT_IPV6 = {
     "connect": "::|threads",
