@@ -1,4 +1,6 @@
 sources += files(
+  'child_handlers.c',
+  'foreground.c',
   'foreign_bind.c',
   'handover.c',
   'handshake.c',
@@ -7,6 +9,7 @@ sources += files(
   'leftovers.c',
   'listens.c',
   'main.c',
+  'other_processes.c',
   'pending.c',
   'presence.c',
   'questions.c',

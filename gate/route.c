@@ -2,8 +2,10 @@
 
 #include "common/fd.h"
 #include "common/netlink.h"
+#include "gate/child_handlers.h"
 #include "gate/files/write_call.h"
 #include "gate/listens.h"
+#include "gate/other_processes.h"
 #include "gate/presence.h"
 #include "gate/setup/network_namespace.h"
 
@@ -215,6 +217,10 @@ static void refuse_mount_namespace(struct router *router, const struct notificat
 static bool serve_at_once(const void *owner, const struct notification *notification)
 {
 	const struct router *router = owner;
+	if (notification->syscall == SYS_rt_sigaction) {
+		child_handlers_serve(notification);
+		return true;
+	}
 	return write_call_is_one(notification->syscall) && writes_serve_at_once(router->writes, notification);
 }
 
@@ -229,6 +235,10 @@ static void serve(void *owner, const struct notification *notification)
 		writes_serve(router->writes, notification);
 	else if (notification->syscall == SYS_unshare || notification->syscall == SYS_clone)
 		refuse_mount_namespace(router, notification);
+	else if (other_processes_can_name(notification->syscall))
+		other_processes_serve(notification, router->calls->can_be_interrupted);
+	else if (foreground_is_asked_for(notification))
+		foreground_serve(router->foreground, notification);
 	else
 		datagrams_serve(router->datagrams, notification);
 }

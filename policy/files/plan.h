@@ -25,7 +25,7 @@ enum node_mark {
 	MARK_DENIED_LINK = 1 << 3,  /* a link on the way to a denied path, which must stay as it is */
 	MARK_ALLOWED_LINK = 1 << 4, /* a link on the way to an allowed path, which must stay visible */
 	MARK_PRIVATE = 1 << 5,      /* the jail has a folder of its own here */
-	MARK_NO_NAMES = 1 << 10,    /* in this hidden folder, all but the exceptions reads as missing */
+	MARK_NO_NAMES = 1 << 6,     /* in this hidden folder, all but the exceptions reads as missing */
 };
 
 struct file_node {
