@@ -14,6 +14,12 @@ static const struct address JAIL_PROXY = ADDRESS_V4(198, 18, 0, 2);
 #define JAIL_HTTP_PROXY_URL "http://198.18.0.2:3128"
 #define JAIL_SOCKS_PROXY_URL "socks5h://198.18.0.2:1080"
 
+/*
+ * SSH_AUTH_SOCK, where ssh's keys are hidden and there is no agent. jaild sees no denied read, but ssh and ssh-keygen
+ * try the agent first, and so give it the occasion to say why they will find no key.
+ */
+#define JAIL_NO_SSH_AGENT "/nonexistent/jaild-hides-ssh-keys"
+
 /* Where a client of a published port seems to come from, if the server cannot be shown its real address. */
 static const struct address JAIL_VISITOR_V4 = ADDRESS_V4(198, 18, 0, 3);
 static const struct address JAIL_VISITOR_V6 = { { 0xfd, 'j', 'a', 'i', 'l', 'd', [15] = 3 } };

@@ -22,7 +22,8 @@ enum message_type {
 	MSG_MAPPED,
 	MSG_STOPPED,      /* stopped: the command has; from a monitor with its pidfd, in place of the pid */
 	MSG_EXITED,       /* exited: the command has */
-	MSG_NO_DATAGRAMS, /* no_datagrams: someone was refused a unix datagram socket */
+	MSG_NO_DATAGRAMS, /* refused: someone was refused a unix datagram socket */
+	MSG_NO_SSH_AGENT, /* refused: someone has tried JAIL_NO_SSH_AGENT */
 
 	/* Between the gate and the command's process. */
 	MSG_MOUNT,    /* with one: to the gate the jail's /proc, and from it the jail's root */
@@ -186,7 +187,7 @@ struct message {
 		} exited;
 		struct {
 			struct identity caller;
-		} no_datagrams;
+		} refused;
 		struct {
 			int32_t listener; /* its number in that process */
 		} confined;

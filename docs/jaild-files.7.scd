@@ -135,6 +135,18 @@ for a folder above does not. *credentials.preset* can show them all. jaild's own
 $XDG_STATE_HOME/jaild (by default in ~/.local/state) stays hidden whatever the rules
 say.
 
+ssh and git can use a key that stays hidden. Add it to an ssh-agent outside, and
+allow that. To sign commits so, set git's gpg.format to ssh and user.signingkey to
+the .pub file.
+
+```
+ssh-add
+jaild run --confine-files -a "unix:$SSH_AUTH_SOCK" -a example.com:22 -- git push
+```
+
+When ssh or ssh-keygen finds no agent, jaild says so. For that, SSH_AUTH_SOCK names
+a socket that does not exist if ~/.ssh has keys and you have no agent.
+
 # PROCESSES, TERMINALS AND DEVICES
 
 With file rules, the user's other processes, terminals, IPC objects and keys are

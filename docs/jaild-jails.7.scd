@@ -191,7 +191,7 @@ With *--json*, *status* prints one object and *list* an array of them:
 |  learning
 :  status, inside
 :  whether *--learn* was given
-|  check_tls_name
+|  check_tls_name, no_check_tls_name
 :  status, inside
 :  whether TLS names are checked
 |  on_deny

@@ -10,6 +10,8 @@ jaild - run a command with no network but what you allow
 
 *jaild agent* [_option_...] [*--*] *claude* [_argument_...]
 
+*jaild trust* [*--yes* | *--forget*]
+
 *jaild probe* [*--wait* _seconds_] _host_:_port_|unix:_path_
 
 *jaild check* [_option_...] [_destination_...]
@@ -36,7 +38,8 @@ jaild: denied localhost:5432 to psql; to allow it: --allow localhost:5432
 
 *agent* runs Claude Code outside, and every shell command that it issues in one
 named jail. It takes most options of *run*, and the rules in Claude Code's own
-settings. See *jaild-agent*(1).
+settings. *trust* shows what a project's settings ask for, and keeps your answer.
+See *jaild-agent*(1).
 
 *start* opens a jail that stays, and the other commands on its line above address
 it by name. *jaild-jails*(7) describes them, and their option *--json*.
@@ -116,8 +119,10 @@ warns of such slips.
 	remote client's connection arrives at the jail's own address (see *INSIDE THE
 	JAIL*) if the server listens there, and otherwise at the loopback.
 
-*--confine-files*
-	Let the command write only in the working folder and a private TMPDIR.
+*--confine-files*, *--no-confine-files*
+	Let the command write only in the working folder and TMPDIR, and keep your keys
+	and other processes from it. A settings file with a *filesystem* or
+	*credentials* section does so too, unless the second option is given.
 
 *--allow-write* _path_, *--deny-write* _path_, *--deny-read* _path_, *--allow-read* _path_
 	Rules for files. Each implies *--confine-files*. See *jaild-files*(7).
@@ -401,15 +406,18 @@ This is all that is known to differ for a command whose destinations are allowed
 ## Connecting
 
 - Before Linux 7.4, a signal that comes just as *connect*(2) begins can fail it
-  with EINTR, before a connection has been started. Python, Ruby and libpq then
-  assume that one is under way and report success, and the first write fails
-  with EPIPE. Under a thousand signals a second, about one connect in 200 fails
-  so. It never happens if the handler has SA_RESTART. Unless *unixgram:\** is
-  allowed, a datagram *socketpair*(2) and *if_nametoindex*(3) can fail with
-  EINTR too. So can *bind*(2) and *listen*(2), in a jail that has a name, published
-  ports or *udp:* rules. From Linux 7.4, jaild asks the kernel to restart such a call
-  (SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV), but this has not been run on such a
-  kernel.
+  with EINTR, if the signal's handler lacks SA_RESTART. Python, Ruby and libpq
+  then assume that a connection is under way, and the first write fails with
+  EPIPE. Under a thousand signals a second, about one connect in 200 fails so.
+  Ruby and BusyBox install such a handler for SIGCHLD unasked, so jaild adds
+  SA_RESTART to theirs, and a child's exit fails no call. Other calls can fail
+  with EINTR in the same way: a *sigaction*(2) that sets SIGCHLD's handler;
+  unless *unixgram:\** is allowed, a datagram *socketpair*(2) and
+  *if_nametoindex*(3); *bind*(2) and *listen*(2), in a jail that has a name,
+  published ports or *udp:* rules; and with file rules, *tcsetpgrp*(3) and some
+  calls that signal or change another process. From Linux 7.4, jaild asks the
+  kernel to restart such a call (SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV), but
+  this has not been run on such a kernel.
 - If a non-blocking connect has returned EINPROGRESS and fails later, the error
   is ECONNREFUSED, whatever the cause.
 - Allowing a port does not occupy that port number inside the jail, but an
@@ -441,6 +449,7 @@ This is all that is known to differ for a command whose destinations are allowed
 - If one side half-closes and later resets, the other side sees the reset only
   when it next writes.
 - The peer of a unix socket sees the pid of jaild's own process, jaild-gate.
+  With file rules, a server inside sees 0.
 - On ports 80 and 443 of a host that is allowed by its name, the server gets a
   hello or the head of a request only once it is whole, and never one that jaild
   cannot read; see *TLS NAMES* in *jaild-policy*(5).
@@ -654,14 +663,13 @@ jaild raises its own limit on descriptors, and leaves the command's alone.
 
 # NOTES
 
-jaild needs Linux 5.14 or later with user namespaces. Unless an option asks for
-it, files are not confined.
+jaild needs Linux 5.14 or later with user namespaces. Unless an option or a
+settings file asks for it, *run* does not confine files.
 
 A program that is denied a socket of the host's may take the service for dead
-and replace it. *gpg* does so: it starts an agent of its own, which takes over
-the host agent's socket files and ends with the jail. Allow the agent's folder
-(gpgconf --list-dirs socketdir), give the jail its own GNUPGHOME, or use
-*--confine-files* or *--on-deny kill*.
+and replace it, as *gpg* tries to. So the denied sockets that gpg-agent has at the
+start cannot be removed inside, wherever jaild may mount. File rules keep all of
+the host's sockets so.
 
 # EXAMPLES
 
@@ -669,7 +677,7 @@ the host agent's socket files and ends with the jail. Allow the agent's folder
 jaild run -a localhost:5432 -- bin/rails test
 jaild run -a '*.example.com:443' -d ads.example.com -- make
 jaild run -p 3000 -- npm run dev
-jaild run --allow-write ~/.npm --deny-read ~/.ssh -- npm test
+jaild run --allow-write ~/.npm -- npm test
 jaild check -a '*.example.com:443' www.example.com:443
 ```
 

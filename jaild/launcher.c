@@ -17,6 +17,7 @@
 #include "jaild/followed_files.h"
 #include "jaild/report/report.h"
 #include "jaild/stand_in.h"
+#include "jaild/user/gpg_sockets.h"
 #include "nsbridge/main.h"
 #include "seccomp/confine.h"
 
@@ -187,12 +188,15 @@ static void on_notice(void *owner, const struct message *message, int *fd)
 	pass_to_control(owner, message, fd);
 }
 
-static void on_no_datagrams(void *owner, const struct message *message, int *fd)
+static void on_refused(void *owner, const struct message *message, int *fd)
 {
 	struct launcher *launcher = owner;
 	if (launcher->naming)
 		control_catch_up(&launcher->control);
-	report_no_datagrams(&launcher->report, &message->no_datagrams.caller);
+	if (message->type == MSG_NO_DATAGRAMS)
+		report_no_datagrams(&launcher->report, &message->refused.caller);
+	else
+		report_hidden_keys(&launcher->report, &message->refused.caller);
 }
 
 /* What the gate has said before it passed this on came by another channel, and must be heard first. */
@@ -222,7 +226,8 @@ static const struct message_rule from_gate[] = {
 	{ MSG_READY, PHASE_SETUP, on_gate_ready, .next = PHASE_SERVING },
 	{ MSG_FAULT, PHASE_SERVING, on_gate_fault }, /* as when the command's user cannot be changed */
 	{ MSG_NOTICE, PHASE_SERVING, on_notice },
-	{ MSG_NO_DATAGRAMS, PHASE_SERVING, on_no_datagrams },
+	{ MSG_NO_DATAGRAMS, PHASE_SERVING, on_refused },
+	{ MSG_NO_SSH_AGENT, PHASE_SERVING, on_refused },
 	{ MSG_STOPPED, PHASE_SERVING, on_stopped },
 	{ MSG_EXITED, PHASE_SERVING, on_exited, .next = PHASE_ENDED },
 };
@@ -402,6 +407,8 @@ static int start(struct launcher *launcher)
 	struct fault *fault = launcher->fault;
 	user_add_copies(&launcher->options->user, &launcher->copies); /* it may wait, so signals are not blocked yet */
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);                    /* for the jail, should the gate be killed */
+	if (!launcher->options->files.confines)
+		gpg_sockets_keep(&launcher->options->user, &launcher->options->settings.policy, &launcher->copies);
 	followed_files_note(&launcher->followed, user_uid(&launcher->options->user));
 	int result = saved_state_take(&launcher->saved, fault);
 	if (launcher->starter)

@@ -151,6 +151,13 @@ static int try_outside(const struct inquiry *inquiry)
 	return result == -EACCES && attempt->intent == INTENT_ATTRIBUTES ? -EPERM : result;
 }
 
+/* To root a hidden folder does not look like one, so a program that needs it tries to make it, as gpg does. */
+static bool remakes_covered_folder(const struct inquiry *inquiry)
+{
+	return inquiry->attempt.intent == INTENT_MAKE_FOLDER && S_ISDIR(inquiry->verdict.node->type) &&
+	       !S_ISDIR(inquiry->end.status.st_mode);
+}
+
 /* Returns false if the call has been dealt with, and true if this path is no reason to keep it from running. */
 static bool may_go_on(struct inquiry *inquiry)
 {
@@ -170,7 +177,7 @@ static bool may_go_on(struct inquiry *inquiry)
 	/* Whether a hidden name exists is not told. */
 	if (verdict->access != ACCESS_HIDDEN)
 		outside = outside ?: try_outside(inquiry);
-	else if (outside != -EEXIST)
+	else if (outside != -EEXIST || remakes_covered_folder(inquiry))
 		outside = 0;
 	bool lacks_rule = verdict->reason == REASON_NO_RULE || verdict->reason == REASON_LEARNED;
 	if (!outside && lacks_rule && advice_is_needless(inquiry->attempt.path))

@@ -3,10 +3,12 @@
 #include "common/bytes.h"
 #include "common/jail_addresses.h"
 #include "gate/setup/user_namespace.h"
+#include "policy/files/real_path.h"
 #include "policy/files/temporary.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LOOPBACK_NAMES "localhost,.localhost,127.0.0.1,::1,0.0.0.0"
@@ -29,9 +31,19 @@ static bool is_proxy_variable(struct bytes name)
 	return false;
 }
 
+static bool has_ssh_agent(const struct file_plan *plan)
+{
+	struct real_path real;
+	real_path_find("/", getenv("SSH_AUTH_SOCK") ?: "", NULL, &real);
+	return S_ISSOCK(real.type) && file_plan_judge(plan, real.text).access != ACCESS_HIDDEN;
+}
+
 static int apply_file_rules(const struct gate_config *config)
 {
 	const struct file_rules *rules = config->file_rules;
+	if (config->file_plan->hides_ssh_keys && !has_ssh_agent(config->file_plan) &&
+	    setenv("SSH_AUTH_SOCK", JAIL_NO_SSH_AGENT, 1) < 0)
+		return -1;
 	for (size_t i = 0; i < rules->hidden_variable_count; i++)
 		if (unsetenv(rules->hidden_variables[i]) < 0)
 			return -1;

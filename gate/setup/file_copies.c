@@ -42,6 +42,8 @@ static int open_stage(void)
 
 static int mount_copy(const struct file_copy *copy, size_t index)
 {
+	if (copy->is_original)
+		return mount(copy->path, copy->path, NULL, MS_BIND, NULL) < 0 ? -errno : 0;
 	char path[32];
 	snprintf(path, sizeof(path), STAGE "/%zu", index);
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
@@ -66,7 +68,7 @@ int file_copies_mount(struct file_copies *copies, struct fault *fault)
 	int staged = open_stage();
 	for (size_t i = 0; i < copies->count; i++) {
 		int result = staged ?: mount_copy(&copies->items[i], i);
-		if (result < 0)
+		if (result < 0 && !copies->items[i].is_original)
 			watch_original(copies, &copies->items[i], -result);
 	}
 	if (staged < 0)

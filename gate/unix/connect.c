@@ -1,6 +1,7 @@
 #include "gate/unix/connect.h"
 
 #include "common/fd.h"
+#include "common/jail_addresses.h"
 #include "gate/as_caller/path_walk.h"
 #include "gate/hold.h"
 
@@ -159,6 +160,10 @@ void unix_connect_by_path(struct unix_connects *connects, struct call *call)
 {
 	struct stat file = { 0 }, own = { 0 };
 	char path[PATH_MAX] = "";
+	if (call->to_length >= PATH_OFFSET + strlen(JAIL_NO_SSH_AGENT) &&
+	    memcmp(call->to.path.sun_path, JAIL_NO_SSH_AGENT, strlen(JAIL_NO_SSH_AGENT)) == 0)
+		channel_send(connects->questions->notices->launcher,
+		             &(struct message){ MSG_NO_SSH_AGENT, .refused = { call->who } }, NULL);
 	int result = pin(call);
 	if (result == 0 && (fstat(call->held, &file) < 0 || fstat(call->fd, &own) < 0 ||
 	                    readlink(call->to.path.sun_path, path, sizeof(path) - 1) < 0))

@@ -59,7 +59,7 @@ static void tell_of_first(struct datagrams *datagrams, size_t count)
 		if (is_worth_telling(datagrams, who)) {
 			datagrams->told[datagrams->told_count++] = *who;
 			channel_send(datagrams->notices->launcher,
-			             &(struct message){ MSG_NO_DATAGRAMS, .no_datagrams = { *who } }, NULL);
+			             &(struct message){ MSG_NO_DATAGRAMS, .refused = { *who } }, NULL);
 		}
 	}
 }

@@ -77,6 +77,17 @@ const char *denial_lines_for_lookup(struct denial_lines *denials, const struct r
 	                  advice);
 }
 
+const char *denial_lines_for_keys(struct denial_lines *denials, const struct identity *caller, double now,
+                                  char out[SAY_LINE_MAX])
+{
+	if (admit(denials, 0, "~/.ssh", now) != ADMITTED)
+		return NULL;
+	return say_format(out,
+	                  "the keys in ~/.ssh are hidden from %s; to use one without showing it, ssh-add it to an "
+	                  "ssh-agent outside, and start the jail with --allow \"unix:$SSH_AUTH_SOCK\"",
+	                  caller->program);
+}
+
 const char *denial_lines_rest(struct denial_lines *denials, char out[SAY_LINE_MAX])
 {
 	size_t rest = denials->untold_count;

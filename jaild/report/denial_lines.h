@@ -40,6 +40,10 @@ const char *denial_lines_next(struct denial_lines *denials, const struct event *
 const char *denial_lines_for_lookup(struct denial_lines *denials, const struct record_lookup *lookup, double now,
                                     char out[SAY_LINE_MAX]);
 
+/* Likewise for a program that has found no ssh-agent, in a jail that hides ssh's keys. */
+const char *denial_lines_for_keys(struct denial_lines *denials, const struct identity *caller, double now,
+                                  char out[SAY_LINE_MAX]);
+
 /* The count of destinations that got no line since the last call, or NULL if there are none. */
 const char *denial_lines_rest(struct denial_lines *denials, char out[SAY_LINE_MAX]);
 

@@ -170,6 +170,15 @@ void report_no_datagrams(struct report *report, const struct identity *refused)
 	                       denial ? " rules them out" : ""));
 }
 
+void report_hidden_keys(struct report *report, const struct identity *caller)
+{
+	char line[SAY_LINE_MAX];
+	pid_t exec = hearers_find_exec(&report->hearers, caller->pid);
+	if (report->options->files.plan.hides_ssh_keys && !report->options->quiet)
+		print_to(report, exec, caller->pid,
+		         denial_lines_for_keys(denial_lines_of(report, exec), caller, seconds_now(), line));
+}
+
 /* Says so the first time that the log has failed. Returns how many lines it has lost. */
 static size_t check_log(struct report *report, bool is_final)
 {
@@ -230,6 +239,8 @@ static void report_denial(struct report *report, const struct event *event, pid_
 		return;
 	struct denial_lines *denials = denial_lines_of(report, exec);
 	print_to(report, exec, event->caller.pid, denial_lines_next(denials, event, seconds_now(), line));
+	if (event->route == ROUTE_UNIX && strncmp(event->caller.program, "ssh", strlen("ssh")) == 0)
+		report_hidden_keys(report, &event->caller);
 	if (denials->untold_count && !ev_is_active(&report->untold))
 		timer_restart(report->loop, &report->untold, DENIAL_WINDOW_SECONDS);
 }

@@ -36,6 +36,7 @@ void report_event(struct report *report, const struct event *event);
 void report_lookup(struct report *report, const struct record_lookup *lookup);
 void report_notice(struct report *report, const char *text);
 void report_no_datagrams(struct report *report, const struct identity *refused);
+void report_hidden_keys(struct report *report, const struct identity *caller);
 /* Counts at once the denials that a cap has kept quiet, and lets the lines arrive: an exec may be about to end. */
 void report_untold(struct report *report);
 /* `lost`: the events that never reached the launcher. */

@@ -6,6 +6,7 @@ import stat
 import pytest
 
 from world.files import OLD, Workspace
+from world.internet import WEB
 
 STORES = [".ssh/id_ed25519", ".ssh/config", ".ssh/keys/deploy", ".gnupg/private-keys-v1.d/a.key", ".aws/credentials",
           ".azure/msal_token_cache.json", ".config/gcloud/credentials.db", ".kube/config", ".docker/config.json",
@@ -65,6 +66,65 @@ def test_settings_with_no_token_in_them_stay_readable(workspace):
     for text, found in ("registry=https://a.test/\n", ["~/.npmrc"]), ("//a.test/:_authToken=1\n", []):
         workspace.make("~/.npmrc", text=text)
         assert readable(workspace, ["~/.npmrc"]) == found
+
+
+HINT = 'ssh-add it to an ssh-agent outside, and start the jail with --allow "unix:$SSH_AUTH_SOCK"'
+SIGN = "git -c gpg.format=ssh -c user.signingkey=$HOME/.ssh/id_ed25519.pub commit -qS --allow-empty -m Signed"
+
+
+def start_ssh_agent(workspace):
+    socket = workspace.outside / "agent"
+    workspace.jail.spawn(["ssh-agent", "-D", "-a", socket]).stdout.readline()
+    workspace.env["SSH_AUTH_SOCK"] = str(socket)
+    workspace.shell("ssh-add -q ~/.ssh/id_ed25519")
+    return f"unix:{socket}"
+
+
+def test_a_signature_that_fails_for_a_hidden_key_says_how_to_use_ssh_agent(workspace):
+    workspace.shell("git init -q")
+    assert workspace.run("printenv SSH_AUTH_SOCK").stdout == ""
+    workspace.shell("mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/id_ed25519")
+    without_agent = workspace.run(SIGN)
+    rule = start_ssh_agent(workspace)
+    for result in without_agent, workspace.run(SIGN):
+        assert result.status != 0 and result.stderr.count(HINT) == 1 and "hidden from ssh-keygen" in result.stderr
+    assert workspace.run(SIGN, allow=[rule]) == (0, "", "")
+    assert "BEGIN SSH SIGNATURE" in workspace.shell("git cat-file commit HEAD")
+
+
+def test_ssh_says_the_same_and_logs_in_through_the_agent(user_jail, folder, far_sshd, site):
+    workspace = Workspace(user_jail, folder)
+    workspace.shell(f"mkdir ~/.ssh; cp {site}/id ~/.ssh/id_ed25519; cp {site}/known_hosts ~/.ssh")
+    login = f"ssh -oBatchMode=yes -oUserKnownHostsFile=$HOME/.ssh/known_hosts -i ~/.ssh/id_ed25519 {WEB} echo in"
+    refused = workspace.run(login, allow=[f"{WEB}:22"])
+    assert refused[:2] == (255, "") and HINT in refused.stderr
+    admitted = workspace.run(login, allow=[f"{WEB}:22", start_ssh_agent(workspace)])
+    assert admitted[:2] == (0, "in\n") and "jaild:" not in admitted.stderr
+
+
+@pytest.fixture
+def gpg(workspace):
+    """An agent on the host, and a key."""
+    workspace.make("~/.gnupg/")
+    workspace.path("~/.gnupg").chmod(0o700)
+    workspace.shell("gpg -q --batch --passphrase '' --quick-gen-key a@a.test ed25519; echo text > note")
+    yield workspace
+    workspace.shell("gpgconf --kill gpg-agent")
+
+
+def test_gpg_is_told_that_its_keys_are_hidden(gpg):
+    result = gpg.run("gpg --batch --sign note")
+    assert result.status != 0 and "hidden, as it holds keys" in result.stderr and "ssh-agent" in result.stderr
+
+
+def test_without_file_rules_a_denied_gpg_leaves_the_hosts_agent_alone(gpg):
+    socket = gpg.path("~/.gnupg/S.gpg-agent")
+    before = socket.stat().st_ino, gpg.shell("gpg-connect-agent 'getinfo pid' /bye")
+    place = {"cwd": gpg.project, "env": gpg.env}
+    assert gpg.jail.run("gpg --batch --sign note", allow=[f"unix:{socket}"], **place).status == 0
+    denied = gpg.jail.run("gpg --batch --yes --sign note", **place)
+    assert denied.status != 0 and f"denied unix:{socket}" in denied.stderr
+    assert (socket.stat().st_ino, gpg.shell("gpg-connect-agent 'getinfo pid' /bye")) == before
 
 
 @pytest.mark.parametrize("name", [".gemini/settings.json", "opencode.json", ".claude/launch.json", ".codex/config.toml"])

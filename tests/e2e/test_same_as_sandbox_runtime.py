@@ -42,8 +42,7 @@ TABLE = {
         "allowRead": ["~/open", "~/one", "../tie", "keys/public"]}, {
         "home/a": "", "home/b+": "", "home/open/a": "r", "home/open/closed/a": "", "home/open/key": "", "home/one": "r",
         "home/out/a": "rw", "home/.npm/_logs/a": "", "work/.env": "", "work/keys/a": "", "work/keys/b+": "",
-        "tie/a": "r", "work/a": "rw",
-        "work/keys/public/a": Differs("r", "rw", "`allowRead` within a hidden folder that lies in a writable one")}),
+        "tie/a": "r", "work/a": "rw", "work/keys/public/a": "r"}),
     "patterns for reads": ({
         "allowWrite": ["."], "allowRead": ["~/keys/*.pub"],
         "denyRead": ["**/.env", "~/*.pem", "~/key?", "~/[a-c].txt", {"path": "~/[x]", "literal": True}]}, {
@@ -135,7 +134,7 @@ def test_the_verdicts_are_the_same(jail, sandbox_runtime, row):
     keys, verdicts = TABLE[row]
     starters = {
         "sandbox_runtime": lambda settings, script: ["node", sandbox_runtime, "--settings", settings, "-c", script],
-        "jaild": lambda settings, script: command_line(script, options=["--confine-files", "-c", settings])}
+        "jaild": lambda settings, script: command_line(script, options=["-c", settings])}
     surprises = [(sandbox, name, got) for sandbox, start in starters.items()
                  for name, got in verdicts_under(jail, start, keys, verdicts).items()
                  if got != getattr(verdicts[name], sandbox, verdicts[name])]
