@@ -193,7 +193,7 @@ With *--json*, *status* prints one object and *list* an array of them:
 :  whether *--learn* was given
 |  check_tls_name, no_check_tls_name
 :  status, inside
-:  whether TLS names are checked
+:  whether the option of that name is in force
 |  on_deny
 :  status
 :  the mode

@@ -18,7 +18,8 @@ static bool load(struct settings *settings, const char *path, struct bytes json)
 static void require_sound_rule(const struct file_rule *rule)
 {
 	size_t length = strlen(rule->text);
-	REQUIRE(rule->origin == FROM_SETTINGS || rule->layer == LAYER_OUTSIDE_WORK); /* any other would lift a protection */
+	/* A rule of any other origin could lift a protection. */
+	REQUIRE(rule->origin == FROM_SETTINGS || rule->layer == LAYER_OUTSIDE_WORK);
 	REQUIRE(rule->text[0] == '/' && length < PATH_MAX && (length == 1 || rule->text[length - 1] != '/'));
 	REQUIRE(!strstr(rule->text, "//") && !strstr(rule->text, "/./"));
 	REQUIRE(!rule->glob == !rule->fixed);
