@@ -75,6 +75,7 @@ differ from *run*:
 - A project's hosts are left out if other settings have *strictAllowlist*. All its
   grants are if managed settings or *--settings* set *allowUnsandboxedCommands* to
   false. If your own file sets that, each of its hosts needs trust.
+- An allow rule that jaild cannot read is left out, with a warning.
 - *excludedCommands* is ignored, with a warning. Nothing takes a command out of
   the jail, not even the model's dangerouslyDisableSandbox.
 - Commands run without a question only if the settings set both *enabled* and
@@ -84,8 +85,8 @@ jaild also switches off the PowerShell tool, and sessions in other processes.
 
 # TRUST
 
-Unasked, a project's files can restrict anything, and make exceptions to what they
-hide themselves. They can allow single hosts, names under a registered domain such
+Unasked, a project's files can restrict anything, and show again a part of the
+project that they have hidden. They can allow single hosts, names under a registered domain such
 as \*.example.com, and 16 single ports of this machine. They never supply *publish*
 or *parentProxy*, and cannot switch file rules off. All else needs your trust:
 
@@ -97,15 +98,17 @@ Grants
 
 What runs outside the jail
 	In the settings or .mcp.json: a variable in *env* that makes programs load
-	code or redirects the agent's key, such as PATH, PYTHONPATH or
-	ANTHROPIC_BASE_URL. A key that names a program or a source of plugins, such as
-	*apiKeyHelper* or *extraKnownMarketplaces*. A hook that has *args* or uses
-	PowerShell. In skills, subagents and commands: such a hook, an MCP server with
+	code, redirects the agent's key or may name a place, such as PYTHONPATH,
+	ANTHROPIC_BASE_URL or ASDF_DIR. A server that is given a variable which
+	commands do not get. A key that names a program or a source of plugins, such as
+	*apiKeyHelper* or *extraKnownMarketplaces*. A hook that has *args*, uses
+	PowerShell, sends a request or calls an MCP tool. In skills, subagents and commands: such a hook, an MCP server with
 	*env* or a helper, and a plugin.
 
 On a terminal, *jaild agent* lists these and asks once, before the agent starts.
-It asks again only about an entry that is new or has changed. A script that an
-entry names can change without that. With no terminal, or after a no, a grant is
+It asks again only about an entry that is new or has changed. Commands cannot
+write a script of the project that a trusted setting names, but a change from
+outside brings no question. With no terminal, or after a no, a grant is
 left out with a warning, and what would run outside gives status 125.
 
 *jaild trust*
@@ -155,7 +158,7 @@ sets.
 
 # WHAT IS NOT JAILED
 
-- The agent itself: its file and fetch tools, HTTP hooks, remote MCP servers and
+- The agent itself: its file and fetch tools, remote MCP servers and
   language servers. Only Claude Code's permissions limit them, and a project's
   settings apply to them as they do without jaild.
 - Your own hooks, status line and MCP servers. One that runs the project's code,

@@ -127,8 +127,11 @@ as GNUPGHOME, KUBECONFIG or XDG_CONFIG_HOME has moved them.
 |  agents
 :  the logins of Claude Code, Codex, Gemini, OpenCode, Copilot, Cursor, Amp and pi
 
-Settings in which a token is optional, such as ~/.npmrc, are hidden only if they
-seem to hold one when the jail starts, so that a mirror's address is not lost.
+Of settings in which a token is optional, such as ~/.npmrc, pip.conf or
+~/.gitconfig, the jail reads a copy without the secrets, made at its start. So it
+does of a shell's start-up file that sets Claude Code's key. Settings in XML or
+JSON are hidden whole if they seem to hold a secret. A key that only a tool's own
+settings point to, as ssh's IdentityFile may, needs *--deny-read*.
 
 *--allow-read* or *--allow-write* for a store, or for a path in it, shows that. One
 for a folder above does not. *credentials.preset* can show them all. jaild's own
@@ -137,7 +140,7 @@ say.
 
 ssh and git can use a key that stays hidden. Add it to an ssh-agent outside, and
 allow that. To sign commits so, set git's gpg.format to ssh and user.signingkey to
-the .pub file.
+the .pub file. For your names of hosts, add *--allow-read ~/.ssh/config*.
 
 ```
 ssh-add

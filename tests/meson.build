@@ -8,7 +8,7 @@ foreach module : [
   'advice', 'background_close', 'bytes', 'change', 'channel', 'ci', 'classify', 'cpu_quota', 'denial_lines',
   'destination', 'dns_message', 'explain', 'file_rules', 'glob', 'hosts', 'http_body', 'http_head',
   'message', 'name_scanner', 'name_table', 'name_verdict', 'path', 'plan', 'policy', 'polling', 'publication',
-  'real_path', 'resolv_conf', 'rule', 'ruleset', 'screen', 'search_list', 'settings', 'settings_paths',
+  'real_path', 'redaction', 'resolv_conf', 'rule', 'ruleset', 'screen', 'search_list', 'settings', 'settings_paths',
   'shell_words', 'slots', 'socks_message', 'survey', 'text', 'upstream', 'verdict', 'witness',
 ]
   program = executable('test_' + module, 'unit/test_@0@.c'.format(module), link_with: unit,

@@ -17,6 +17,8 @@ enum {
 	MODE_PASSABLE = 0111,
 	MODE_READABLE = 0755,
 	MODE_SHARED = 01777,
+	MODE_TEXT = 0644,
+	STAND_IN_PATH_MAX = sizeof("/text-18446744073709551615"),
 	NUMBER_TEXT_MAX = sizeof("/4294967295"),
 };
 
@@ -44,12 +46,31 @@ static int copy_of(int root, const char *path, unsigned limits)
 	return source < 0 ? source : mounts_copy(source, limits);
 }
 
+static const char *name_stand_in(const struct stage *stage, const struct file_node *node, char out[STAND_IN_PATH_MAX])
+{
+	snprintf(out, STAND_IN_PATH_MAX, "/text-%zu", (size_t)(node - stage->plan->nodes));
+	return out;
+}
+
+/* They are all made at the start, since the gate may write no file later. */
+static int write_stand_in(const struct stage *stage, const struct file_node *node)
+{
+	const char *text = node->rules[DENY_READ] ? node->rules[DENY_READ]->stand_in : NULL;
+	if (!text)
+		return 0;
+	const char *name = name_stand_in(stage, node, (char[STAND_IN_PATH_MAX]){ "" }) + 1;
+	AUTO_CLOSE int fd = make(stage->fd, name, false, MODE_TEXT) ?: fd_open_at(stage->fd, name, O_WRONLY);
+	return fd < 0 ? fd : write(fd, text, strlen(text)) == (ssize_t)strlen(text) ? 0 : -ENOSPC;
+}
+
 int stage_open(struct stage *stage)
 {
 	stage->fd = mounts_new_tmpfs();
 	if (stage->fd < 0)
 		return stage->fd;
 	int result = make(stage->fd, "file", false, MODE_CLOSED) ?: make(stage->fd, "folder", true, MODE_CLOSED);
+	for (size_t i = 0; result == 0 && i < stage->plan->count; i++)
+		result = write_stand_in(stage, &stage->plan->nodes[i]);
 	return result ?: mounts_attach(stage->fd, stage->host);
 }
 
@@ -105,6 +126,11 @@ int stage_make_cover(const struct stage *stage, bool is_folder)
 	snprintf(path, sizeof(path), "/proc/%d/%s", getppid(), is_folder ? "fdinfo" : "mem");
 	int cover = copy_of(stage->host, path, MOUNT_READ_ONLY);
 	return cover == -ENOENT ? -ESRCH : cover; /* it is not the path to be hidden that is missing */
+}
+
+int stage_make_stand_in(const struct stage *stage, const struct file_node *node)
+{
+	return copy_of(stage->fd, name_stand_in(stage, node, (char[STAND_IN_PATH_MAX]){ "" }), MOUNT_READ_ONLY);
 }
 
 static bool is_visible(const struct file_plan *plan, const struct file_node *node)

@@ -48,6 +48,7 @@ int stage_open_source(const struct stage *stage, const char *path, int flags);
 
 /* These return a mount that is attached nowhere. The last two fill in `folder`, whose path is set. */
 int stage_make_cover(const struct stage *stage, bool is_folder);
+int stage_make_stand_in(const struct stage *stage, const struct file_node *node);
 int stage_make_frame(struct stage *stage, struct stage_folder *folder);
 int stage_make_shared_memory(struct stage *stage, struct stage_folder *folder);
 

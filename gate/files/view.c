@@ -111,6 +111,10 @@ static int make_mount(struct view *view, struct placement *placement, int source
 		return stage_make_shared_memory(&view->stage, &placement->folder);
 	if (placement->kind == PLACE_COVER && placement->has_any_below && S_ISDIR(type))
 		return stage_make_frame(&view->stage, &placement->folder);
+	const struct file_node *node = placement->node;
+	if (placement->kind == PLACE_COVER && S_ISREG(type) && node->hides == LAYER_BIT(LAYER_KEYS) &&
+	    node->rules[DENY_READ]->stand_in)
+		return stage_make_stand_in(&view->stage, node);
 	if (placement->kind == PLACE_COVER)
 		return stage_make_cover(&view->stage, S_ISDIR(type));
 	bool is_writable = placement->kind == PLACE_WRITABLE;

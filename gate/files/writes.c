@@ -151,11 +151,13 @@ static int try_outside(const struct inquiry *inquiry)
 	return result == -EACCES && attempt->intent == INTENT_ATTRIBUTES ? -EPERM : result;
 }
 
-/* To root a hidden folder does not look like one, so a program that needs it tries to make it, as gpg does. */
-static bool remakes_covered_folder(const struct inquiry *inquiry)
+/* To root, access() denies that a covered folder is there. So gpg tries to make its own, and must hear why it cannot.
+ */
+static bool remakes_covered_store(const struct inquiry *inquiry)
 {
-	return inquiry->attempt.intent == INTENT_MAKE_FOLDER && S_ISDIR(inquiry->verdict.node->type) &&
-	       !S_ISDIR(inquiry->end.status.st_mode);
+	const struct file_verdict *verdict = &inquiry->verdict;
+	return inquiry->credentials->uid == 0 && verdict->rule->layer == LAYER_KEYS &&
+	       !file_plan_next_below(inquiry->writes->view->plan, verdict->node->path, NULL);
 }
 
 /* Returns false if the call has been dealt with, and true if this path is no reason to keep it from running. */
@@ -177,7 +179,7 @@ static bool may_go_on(struct inquiry *inquiry)
 	/* Whether a hidden name exists is not told. */
 	if (verdict->access != ACCESS_HIDDEN)
 		outside = outside ?: try_outside(inquiry);
-	else if (outside != -EEXIST || remakes_covered_folder(inquiry))
+	else if (outside != -EEXIST || remakes_covered_store(inquiry))
 		outside = 0;
 	bool lacks_rule = verdict->reason == REASON_NO_RULE || verdict->reason == REASON_LEARNED;
 	if (!outside && lacks_rule && advice_is_needless(inquiry->attempt.path))

@@ -68,6 +68,8 @@ const char *front_matter_find_escape(struct bytes front_matter)
 	undo_escapes(front_matter, yaml);
 	if (may_have_key(yaml, "hooks") && may_have_key(yaml, "args"))
 		return "a hook with \"args\"";
+	if (may_have_key(yaml, "hooks") && (may_have_key(yaml, "url") || strstr(yaml, "mcp_tool")))
+		return "a hook that sends a request or calls a tool";
 	if (may_have_key(yaml, "mcpServers") && (may_have_key(yaml, "env") || may_have_key(yaml, "Helper")))
 		return "an MCP server with \"env\" or a helper";
 	return may_have_key(yaml, "shell") && strcasestr(yaml, "powershell") ? "PowerShell as a shell" : NULL;

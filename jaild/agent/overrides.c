@@ -33,11 +33,13 @@ static json_t *make_own(const char *prefix)
 /* With its own sandbox off, Claude Code would ask again where the user has told it not to. */
 static bool runs_unasked(const struct settings *settings)
 {
-	bool is_enabled = false;
+	bool is_enabled = false, is_refused = false; /* a project cannot undo the user's false */
 	for (const struct settings_file *file = settings->files; file; file = file->next) {
 		json_t *value = reader_value_at(file->root, "sandbox.enabled");
-		if (json_is_boolean(value) && file->kind > SOURCE_NAMED && file->kind < SOURCE_SERVERS)
-			is_enabled = json_is_true(value);
+		if (!json_is_boolean(value) || file->kind == SOURCE_NAMED || file->kind == SOURCE_SERVERS)
+			continue;
+		is_refused = file->is_trusted ? json_is_false(value) : is_refused;
+		is_enabled = json_is_true(value) && !is_refused;
 	}
 	return is_enabled && settings->runs_commands_unasked;
 }

@@ -15,6 +15,10 @@
 
 #define MANAGED_FOLDER "/etc/claude-code"
 
+enum {
+	BLANK_BYTES_MAX = 4096,
+};
+
 static struct source *find_same(struct sources *sources, const struct stat *file)
 {
 	struct stat other;
@@ -45,6 +49,14 @@ static json_t *read_state(const char *path)
 	               ?: json_object();
 }
 
+/* Claude Code's own sandbox leaves empty files behind. */
+static bool is_blank(const char *path)
+{
+	AUTO_FREE char *text = NULL;
+	ssize_t length = file_read(path, BLANK_BYTES_MAX, &text);
+	return length >= 0 && strspn(text, " \t\r\n") == (size_t)length;
+}
+
 static int add_file(struct sources *sources, enum source_kind kind, const char *folder, const char *name,
                     struct fault *fault)
 {
@@ -59,8 +71,7 @@ static int add_file(struct sources *sources, enum source_kind kind, const char *
 	if (!S_ISREG(status.st_mode))
 		return fault_set(fault, 0, "removing it", "%s is not a regular file", path);
 	const struct source *same = find_same(sources, &status);
-	/* Claude Code's own sandbox leaves empty files behind. */
-	if (!status.st_size || (same && source_holds_rules(same) == (kind < SOURCE_SERVERS) && kind != SOURCE_MANAGED))
+	if (is_blank(path) || (same && source_holds_rules(same) == (kind < SOURCE_SERVERS) && kind != SOURCE_MANAGED))
 		return 0;
 	return add(sources, kind, path, kind == SOURCE_STATE ? read_state(path) : settings_read(path, fault), fault);
 }
@@ -154,14 +165,17 @@ static int add_extensions(struct sources *sources, const struct agent_arguments 
 	return (sources->extensions = extensions_find(sources->work, folders, claude_home, fault)) ? 0 : -EINVAL;
 }
 
-/* Returns whether the path is that of a file which has been found. */
+/* Returns whether the path is that of a file which has been found, and needs no other reading. */
 static bool trust_if_found(struct sources *sources, const char *path)
 {
 	struct stat status;
 	struct source *same = stat(path, &status) == 0 ? find_same(sources, &status) : NULL;
-	if (same)
-		same->is_trusted = true;
-	return same;
+	if (!same)
+		return false;
+	same->is_trusted = true;
+	/* A project's file may be a link to any other, whose sections at the top level would then not be read. */
+	return !json_object_get(same->root, "network") && !json_object_get(same->root, "filesystem") &&
+	       !json_object_get(same->root, "credentials") && strcmp(basename(path), basename(same->path)) == 0;
 }
 
 static int add_named(struct sources *sources, const char *path, struct fault *fault)

@@ -48,7 +48,7 @@ static void print_files(const struct file_rules *rules, enum file_origin origin,
 		struct rule_list list = { file_list_flags[kind], source };
 		const struct file_rule *rule;
 		STAILQ_FOREACH(rule, &rules->all, link)
-			if (rule->list == kind && rule->origin == origin && rule->file == file)
+			if (rule->list == kind && rule->origin == origin && rule->file == file && !rule->asks_to_write)
 				list_add(&list, rule->text);
 		list_flush(&list);
 	}

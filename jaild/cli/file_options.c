@@ -83,6 +83,11 @@ int file_options_survey(struct file_options *files, struct settings *settings, c
 	files->plan.learning = settings->policy.learning;
 	if (survey_make_plan(&files->rules, &facts, &files->plan, fault) < 0)
 		return -EINVAL;
+	struct file_verdict null = file_plan_judge(&files->plan, "/dev/null");
+	if (settings->policy.jail_name && null.access != ACCESS_WRITABLE && null.rule)
+		return fault_set(fault, 0, "naming other devices one by one",
+		                 "the rule for %s covers /dev/null, which a named jail cannot do without",
+		                 null.rule->text);
 	path_rules_note_hidden(settings, &files->rules, &files->plan);
 	return 0;
 }

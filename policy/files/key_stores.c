@@ -6,6 +6,7 @@
 #include "common/path.h"
 #include "policy/files/denied_paths.h"
 #include "policy/files/real_path.h"
+#include "policy/files/redaction.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -14,21 +15,31 @@
 #include <sys/stat.h>
 
 enum {
-	MIXED_FILE_MAX = 1024 * 1024, /* a larger one is hidden unread */
+	MIXED_FILE_MAX = 16 * 1024 * 1024, /* a larger one is hidden unread */
 };
 
 #define AT_HOME NULL, ""
 #define XDG_CONFIG "XDG_CONFIG_HOME", ".config"
 #define XDG_DATA "XDG_DATA_HOME", ".local/share"
-#define SECRET_WORDS "auth token password passphrase secret apikey api_key"
+#define SECRET_WORDS "auth token password passphrase secret apikey api_key extraheader"
+#define AGENT_WORDS "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN"
 /* Claude Code's state speaks of tokens and logins whether or not it holds any. */
-#define CLAUDE_WORDS "primaryApiKey _key\" _token\" authorization\""
+#define CLAUDE_WORDS "primaryApiKey _key\" -key\" _token\" _secret\" _password\" authorization\""
+
+/* What becomes of a file of settings. */
+enum treatment {
+	HIDE,   /* if it holds a secret */
+	REDACT, /* likewise */
+	REDACT_SCRIPT,
+	FREEZE, /* a login puts its token there, so the jail gets a copy even if there is none yet */
+};
 
 struct store {
 	const char *variable;     /* that moves the place, or NULL. It may hold a list, as KUBECONFIG does */
 	const char *place;        /* by default, below the home; or NULL */
 	const char *names;        /* below the place, with blanks between; NULL for the place itself */
-	const char *secret_words; /* if set, a file is hidden only if it holds one of them */
+	const char *secret_words; /* for files of settings: what their secrets' keys have in their names */
+	enum treatment treatment;
 };
 
 // clang-format off
@@ -45,40 +56,53 @@ static const struct store stores[] = {
 	{ "TF_CLI_CONFIG_FILE", ".terraformrc" },
 	/* Containers. */
 	{ "KUBECONFIG", ".kube" },
-	{ "DOCKER_CONFIG", ".docker", "config.json" },
+	{ "MINIKUBE_HOME", ".minikube" },
+	{ "DOCKER_CONFIG", ".docker", "config.json key.pem contexts/tls trust/private" },
 	{ "REGISTRY_AUTH_FILE", ".dockercfg" },
 	{ "XDG_RUNTIME_DIR", NULL, "containers/auth.json" },
 	{ XDG_CONFIG, "containers/auth.json helm/registry/config.json" },
 	/* git and its hosts. */
 	{ AT_HOME, ".git-credentials" },
 	{ XDG_CONFIG, "git/credentials hub glab-cli" },
-	{ XDG_CONFIG, "gh/hosts.yml", SECRET_WORDS },
-	{ "GH_CONFIG_DIR", NULL, "hosts.yml", SECRET_WORDS },
+	{ "GIT_CONFIG_GLOBAL", ".gitconfig", NULL, "token password extraheader", REDACT },
+	{ XDG_CONFIG, "git/config", "token password extraheader", REDACT },
+	{ XDG_CONFIG, "gh/hosts.yml", SECRET_WORDS, FREEZE },
+	{ "GH_CONFIG_DIR", NULL, "hosts.yml", SECRET_WORDS, FREEZE },
 	{ "NETRC", ".netrc" },
 	/* Package publishers. */
-	{ AT_HOME, ".pypirc .gem/credentials" },
-	{ AT_HOME, ".yarnrc.yml .m2/settings.xml .m2/settings-security.xml .nuget/NuGet/NuGet.Config", SECRET_WORDS },
-	{ "NPM_CONFIG_USERCONFIG", ".npmrc", NULL, SECRET_WORDS }, { "npm_config_userconfig", NULL, NULL, SECRET_WORDS },
+	{ AT_HOME, ".pypirc .gem/credentials .hex/hex.config" },
+	{ AT_HOME, ".m2/settings.xml .m2/settings-security.xml .nuget/NuGet/NuGet.Config", SECRET_WORDS " master" },
+	{ AT_HOME, ".yarnrc .yarnrc.yml .bunfig.toml .condarc", SECRET_WORDS, REDACT },
+	{ AT_HOME, ".bundle/config", "__com __dev __io __net", REDACT },
+	{ "NPM_CONFIG_USERCONFIG", ".npmrc", NULL, SECRET_WORDS, FREEZE }, { "npm_config_userconfig", NULL, NULL, SECRET_WORDS, FREEZE },
+	{ "PIP_CONFIG_FILE", ".pip/pip.conf", NULL, SECRET_WORDS, REDACT },
 	{ "CARGO_HOME", ".cargo", "credentials credentials.toml" },
-	{ "GRADLE_USER_HOME", ".gradle", "gradle.properties", SECRET_WORDS },
+	{ "CARGO_HOME", ".cargo", "config.toml", "token", REDACT },
+	{ "GRADLE_USER_HOME", ".gradle", "gradle.properties", SECRET_WORDS, REDACT },
 	{ "COMPOSER_HOME", ".composer", "auth.json" },
-	{ XDG_CONFIG, "composer/auth.json pypoetry/auth.toml" },
-	{ XDG_CONFIG, "pnpm/rc pip/pip.conf", SECRET_WORDS },
+	{ "HF_HOME", ".cache/huggingface", "token stored_tokens" },
+	{ XDG_CONFIG, "composer/auth.json pypoetry/auth.toml dart/pub-credentials.json dart/pub-tokens.json" },
+	{ XDG_CONFIG, "NuGet/NuGet.Config", SECRET_WORDS },
+	{ XDG_CONFIG, "pnpm/rc pip/pip.conf uv/uv.toml", SECRET_WORDS, REDACT },
 	{ XDG_DATA, "gem/credentials uv/credentials" },
 	/* Keyrings. */
 	{ XDG_DATA, "keyrings kwalletd python_keyring" },
 	{ XDG_CONFIG, "op sops/age" },
 	{ "PASSWORD_STORE_DIR", ".password-store" },
 	/* Browsers. */
-	{ XDG_CONFIG, "mozilla google-chrome chromium BraveSoftware microsoft-edge vivaldi opera" },
+	{ XDG_CONFIG, "mozilla google-chrome google-chrome-beta google-chrome-unstable chromium BraveSoftware microsoft-edge "
+	              "vivaldi opera" },
 	{ AT_HOME, ".mozilla .librewolf .thunderbird snap/firefox snap/chromium .var/app/org.mozilla.firefox "
 	           ".var/app/com.google.Chrome .var/app/org.chromium.Chromium .var/app/com.brave.Browser" },
 	/* Agents. Claude Code's history has copies of files, and its backups have copies of its state. */
 	{ "CLAUDE_CONFIG_DIR", ".claude", ".credentials.json .device-keys.json ide daemon seed-admin bridge-spawn "
 	                                  "file-history backups" },
 	{ "CLAUDE_CONFIG_DIR", "", ".claude.json .claude.json.backup", CLAUDE_WORDS },
-	{ "CODEX_HOME", ".codex", "auth.json" },
-	{ AT_HOME, ".gemini/oauth_creds.json .gemini/.env .pi/agent/auth.json" },
+	{ "CLAUDE_CONFIG_DIR", ".claude", "settings.json settings.local.json", AGENT_WORDS },
+	{ AT_HOME, ".bashrc .bash_profile .profile .zshrc .zshenv .zprofile", AGENT_WORDS, REDACT_SCRIPT },
+	{ "CODEX_HOME", ".codex", "auth.json .credentials.json" },
+	{ "GEMINI_CLI_HOME", "", ".gemini/oauth_creds.json .gemini/mcp-oauth-tokens.json .gemini/.env" },
+	{ AT_HOME, ".pi/agent/auth.json" },
 	{ XDG_CONFIG, "anthropic/credentials github-copilot cursor/auth.json" },
 	{ XDG_DATA, "opencode/auth.json amp/secrets.json" },
 };
@@ -106,40 +130,63 @@ static struct file_node node_of(const struct hiding *hiding, enum file_list list
 	return node;
 }
 
-/* The path is added as it is, so that its links are followed and kept. */
+/* The path is added as it is, so that its links are followed and kept. It takes `stand_in`, which may be NULL. */
+static void hide_path(const struct hiding *hiding, const char *folder, const char *name, char *stand_in)
+{
+	char path[PATH_MAX];
+	struct file_node node =
+	        path_join(folder, name, path) ? node_of(hiding, DENY_READ, path) : (struct file_node){ 0 };
+	if (!node.rules[DENY_READ]) {
+		free(stand_in);
+		return;
+	}
+	((struct file_rule *)node.rules[DENY_READ])->stand_in = stand_in;
+	denied_paths_add(hiding->plan, folder, name, node, false);
+}
+
+/* A key is often a link into a folder of dotfiles, where it must be hidden too. The system's certificates are none. */
+static bool hide_if_link_to_file(void *owner, const char *path, const char *name, mode_t type)
+{
+	struct real_path real;
+	if (!S_ISLNK(type))
+		return true;
+	real_path_find("/", path, NULL, &real);
+	if (S_ISREG(real.type) && !path_is_within(real.text, "/usr") && !path_is_within(real.text, "/etc/ssl") &&
+	    !path_is_within(real.text, "/etc/pki"))
+		hide_path(owner, "/", real.text + 1, NULL);
+	return true;
+}
+
 static void hide(const struct hiding *hiding, const char *folder, const char *name)
 {
 	char path[PATH_MAX];
+	hide_path(hiding, folder, name, NULL);
 	if (path_join(folder, name, path))
-		denied_paths_add(hiding->plan, folder, name, node_of(hiding, DENY_READ, path), false);
+		listing_each(path, hide_if_link_to_file, (void *)hiding);
 }
 
-static bool has_password_in_url(const char *text)
-{
-	for (const char *url = text; (url = strstr(url, "://")); url++) {
-		const char *authority = url + strlen("://");
-		if (authority[strcspn(authority, "@/\n")] == '@')
-			return true;
-	}
-	return false;
-}
-
-static bool may_hold_secret(const char *folder, const char *name, const char *words)
+static void hide_secrets_in(const struct hiding *hiding, const struct store *store, const char *folder,
+                            const char *name)
 {
 	struct real_path real;
 	real_path_find(folder, name, NULL, &real);
+	if (!real.type && store->treatment == FREEZE)
+		hide_path(hiding, folder, name, strdup(""));
 	if (!S_ISREG(real.type))
-		return false;
+		return;
 	AUTO_FREE char *text = NULL;
 	ssize_t length = file_read(real.text, MIXED_FILE_MAX, &text);
 	/* What does not even look like settings may be a bare token. */
-	if (length < 0 || (length && !strpbrk(text, "=:<{#;")) || has_password_in_url(text))
-		return true;
-	char word[32];
-	for (struct bytes rest = bytes_of(words), next; bytes_word(&rest, " ", &next);)
-		if (bytes_copy(next, word, sizeof(word)) && strcasestr(text, word))
-			return true;
-	return false;
+	bool is_settings =
+	        length == 0 || (length > 0 && (store->treatment == REDACT_SCRIPT || strpbrk(text, "=:<{[#;\"")));
+	char *left = is_settings ? redaction_make(text, store->secret_words, store->treatment == REDACT_SCRIPT) : NULL;
+	bool is_hidden = !left || strcmp(left, text) != 0 || store->treatment == FREEZE;
+	if (!is_hidden || store->treatment == HIDE) {
+		free(left);
+		left = NULL;
+	}
+	if (is_hidden)
+		hide_path(hiding, folder, name, left);
 }
 
 /* `place` is relative to the real `folder`, and may be empty. */
@@ -149,7 +196,9 @@ static void hide_store_at(const struct hiding *hiding, const struct store *store
 	struct bytes names = bytes_of(store->names ?: ""), name = names;
 	for (bytes_word(&names, " ", &name);;) {
 		snprintf(path, sizeof(path), "%s%s%.*s", place, place[0] && name.len ? "/" : "", BYTES_ARGS(name));
-		if (!store->secret_words || may_hold_secret(folder, path, store->secret_words))
+		if (store->secret_words)
+			hide_secrets_in(hiding, store, folder, path);
+		else
 			hide(hiding, folder, path);
 		if (!bytes_word(&names, " ", &name))
 			return;
@@ -169,10 +218,13 @@ static void hide_moved_store(const struct hiding *hiding, const struct store *st
 	struct bytes list = bytes_of((store->variable ? getenv(store->variable) : NULL) ?: "");
 	char place[PATH_MAX];
 	for (struct bytes next; bytes_word(&list, ":", &next) && bytes_copy(next, place, sizeof(place));) {
+		bool is_at_home = places->home && strncmp(place, "~/", strlen("~/")) == 0;
+		const char *folder = is_at_home ? places->home : place[0] == '/' ? "/" : places->work;
+		const char *below = place + (is_at_home ? strlen("~/") : place[0] == '/');
 		struct real_path real;
-		real_path_find(places->work, place, NULL, &real);
+		real_path_find(folder, below, NULL, &real);
 		if (store->names || is_only_a_store(places, &real))
-			hide_store_at(hiding, store, place[0] == '/' ? "/" : places->work, place + (place[0] == '/'));
+			hide_store_at(hiding, store, folder, below);
 	}
 }
 
@@ -195,7 +247,6 @@ static void show(const struct hiding *hiding, const char *path, mode_t type)
 		file_plan_add(hiding->plan, &node);
 }
 
-/* A key is often a link into a folder of dotfiles, where it must be hidden too. */
 static bool on_ssh_entry(void *owner, const char *path, const char *name, mode_t type)
 {
 	const struct hiding *hiding = owner;
@@ -207,8 +258,8 @@ static bool on_ssh_entry(void *owner, const char *path, const char *name, mode_t
 	}
 	struct real_path real;
 	real_path_find("/", path, NULL, &real);
-	if (S_ISLNK(type) &&
-	    (S_ISREG(real.type) || (S_ISDIR(real.type) && is_only_a_store(&hiding->rules->places, &real))))
+	hide_if_link_to_file(owner, path, name, type);
+	if (S_ISLNK(type) && S_ISDIR(real.type) && is_only_a_store(&hiding->rules->places, &real))
 		hide(hiding, "/", real.text + 1);
 	hiding->plan->hides_ssh_keys |= real.type && !S_ISSOCK(real.type) && strcmp(name, "config") != 0 &&
 	                                strcmp(name, "authorized_keys") != 0;
@@ -221,7 +272,7 @@ static void hide_ssh(struct hiding *hiding, const char *home)
 		return;
 	struct real_path folder;
 	real_path_find(home, ".ssh", NULL, &folder);
-	hide(hiding, home, ".ssh");
+	hide_path(hiding, home, ".ssh", NULL);
 	const struct file_node *named = file_plan_find(hiding->plan, folder.text);
 	if (S_ISDIR(folder.type) && !(named && named->shows & LAYER_BIT(LAYER_KEYS)))
 		listing_each(folder.text, on_ssh_entry, hiding);

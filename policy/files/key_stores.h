@@ -5,7 +5,7 @@
  * be there. ssh goes by the home of the account and most tools by HOME, so both homes count.
  *
  * Some files are settings in which a token is optional, as ~/.npmrc is. Hiding such a file would silently take away the
- * user's mirror or proxy, so it is hidden only if it seems to hold a secret.
+ * user's mirror or proxy. So the jail sees a copy without the secrets (redaction.h), where the format allows that.
  */
 #pragma once
 

@@ -8,6 +8,7 @@ sources += files(
   'plan.c',
   'protected.c',
   'real_path.c',
+  'redaction.c',
   'rules.c',
   'survey.c',
   'temporary.c',

@@ -177,7 +177,7 @@ static bool shows_only_for_reading(const struct way *way, const struct file_node
 {
 	const struct file_node *hidden = nearest_hiding(way);
 	const struct file_rule *rule = node->rules[ALLOW_READ];
-	return rule && rule->origin != FROM_FLAG && hidden && hidden != node && way->writable && way->writable < hidden;
+	return rule && rule->origin != FROM_FLAG && hidden && way->writable && way->writable < hidden;
 }
 
 /* At one node, the order of these steps settles the ties. */
@@ -188,11 +188,11 @@ static void pass_node(struct way *way, const struct file_node *node)
 		way->read_rule = nearest_hiding(way) ? node->rules[ALLOW_WRITE] : way->read_rule;
 		set_hidden(way, ALL_THAT_CAN_BE_SHOWN & ~(node->marks & MARK_SYSTEM ? 0 : LAYER_BIT(LAYER_FIRM)), NULL);
 	}
+	if (shows_only_for_reading(way, node))
+		way->writable = NULL;
 	if (node->hides)
 		set_hidden(way, node->hides, node);
 	if (node->shows) {
-		if (shows_only_for_reading(way, node))
-			way->writable = NULL;
 		set_hidden(way, node->shows, NULL);
 		way->read_rule = node->rules[ALLOW_READ] ?: node->rules[ALLOW_WRITE];
 	}

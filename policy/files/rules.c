@@ -19,6 +19,7 @@ void file_rules_init(struct file_rules *rules, const struct file_places *places,
 void file_rule_free(struct file_rule *rule)
 {
 	free(rule->glob);
+	free(rule->stand_in);
 	free(rule);
 }
 

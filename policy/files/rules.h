@@ -59,6 +59,8 @@ struct file_rule {
 	bool is_relative;                 /* as its file spells it */
 	const struct settings_file *file; /* that gave it, or NULL. Only to be compared: it may have been freed */
 	struct glob *glob;                /* NULL for a plain path */
+	char *stand_in;                   /* for a hidden file: the text that the jail reads in its place, or NULL */
+	bool asks_to_write;               /* it stands for an entry that allows writing: see settings/path_rules.h */
 	size_t fixed; /* for a pattern: the length of the folder in `text` to which it is relative */
 	char text[];
 };

@@ -74,13 +74,29 @@ static bool is_harmless(const char *name, const char *value)
 	return false;
 }
 
+/* The start-up files of a shell take a tool's place from variables such as ASDF_DIR, and run what they find there. */
+static bool may_name_place(const char *name, const char *value)
+{
+	static const char *const names[] = { "*DIR",  "*DIRS",   "*ROOT",   "*HOME", "*PATH",
+		                             "*FILE", "*CONFIG", "*PREFIX", "*_RC" };
+	static const char *const paths[] = { "/*", "~*", ".", "..", "./*", "../*", "*/../*" };
+	if (value[strspn(value, "0123456789")] && fits_any(name, names, COUNT(names)))
+		return true;
+	char word[HARMLESS_BYTES_MAX];
+	for (struct bytes rest = bytes_of(value), next; bytes_word(&rest, " \t\n=,", &next);)
+		if (!bytes_copy(next, word, sizeof(word)) || fits_any(word, paths, COUNT(paths)))
+			return true;
+	return strstr(value, "$(") || strchr(value, '`');
+}
+
 static bool loads_code(const char *name, const char *value, bool is_servers)
 {
 	if (strchr(name, '=')) /* it would set the variable that is named before that */
 		return true;
 	return !is_harmless(name, value) &&
 	       (fits_any(name, loading_variables, COUNT(loading_variables)) ||
-	        (!is_servers && fits_any(name, agents_variables, COUNT(agents_variables))));
+	        (!is_servers &&
+	         (fits_any(name, agents_variables, COUNT(agents_variables)) || may_name_place(name, value ?: ""))));
 }
 
 static int note_member(const struct reader *reader, const char *holder, const char *name, json_t *value)
@@ -93,26 +109,25 @@ static int note_member(const struct reader *reader, const char *holder, const ch
 	return result;
 }
 
-/* `is_named` tells whether a text names one of them in the way that matters. */
-static bool concerns_key(const char *text, bool (*is_named)(const char *text, const char *variable))
+static bool is_agents_key(const char *name)
 {
 	for (const char *const *variable = agent_key_variables; *variable; variable++)
-		if (is_named(text, *variable))
+		if (strcmp(name, *variable) == 0)
 			return true;
 	return false;
 }
 
-static bool is_same(const char *text, const char *variable)
+/* Claude Code replaces ${NAME} anywhere in a server's entry, also if NAME is kept from commands. */
+static bool expands_secret(const struct file_rules *rules, const char *text)
 {
-	return strcmp(text, variable) == 0;
-}
-
-/* Claude Code replaces ${NAME} anywhere in a server's entry. */
-static bool expands(const char *text, const char *variable)
-{
-	char reference[64];
-	snprintf(reference, sizeof(reference), "${%s", variable);
-	return strstr(text, reference);
+	for (const char *at = text; (at = strstr(at, "${")); at++) {
+		char name[HARMLESS_BYTES_MAX];
+		snprintf(name, sizeof(name), "%.*s", (int)strcspn(at + strlen("${"), ":}"), at + strlen("${"));
+		if (is_agents_key(name) ||
+		    fits_any(name, (const char *const *)rules->hidden_variables, rules->hidden_variable_count))
+			return true;
+	}
+	return false;
 }
 
 /* A file that holds the agent's key is as secret as the variable. */
@@ -131,20 +146,20 @@ int read_variables(struct reader *reader, json_t *value)
 		if (loads_code(name, json_string_value(setting), false) &&
 		    note_member(reader, "env", name, setting) < 0)
 			return -ENOMEM;
-		if (json_string_length(setting) && concerns_key(name, is_same) && hide_own_file(reader) < 0)
+		if (json_string_length(setting) && is_agents_key(name) && hide_own_file(reader) < 0)
 			return -EINVAL;
 	}
 	return 0;
 }
 
-/* A hook that is sent to a URL can have variables put into its headers, if it lists them. */
+/* Any other type is carried out by the agent itself: it sends a request, or calls a tool of one of the user's servers.
+ */
 static bool hook_acts_outside(json_t *hook)
 {
-	json_t *variables = json_object_get(hook, "allowedEnvVars");
-	for (size_t i = 0; i < json_array_size(variables); i++)
-		if (concerns_key(json_string_value(json_array_get(variables, i)) ?: "", is_same))
-			return true;
-	return json_object_get(hook, "args") ||
+	static const char *const jailed_types[] = { "command", "prompt", "agent" };
+	return !fits_any(json_string_value(json_object_get(hook, "type")) ?: "command", jailed_types,
+	                 COUNT(jailed_types)) ||
+	       json_object_get(hook, "args") ||
 	       strcmp(json_string_value(json_object_get(hook, "shell")) ?: "bash", "bash") != 0;
 }
 
@@ -161,7 +176,7 @@ int read_hooks(struct reader *reader, json_t *value)
 	return 0;
 }
 
-static bool server_acts_outside(json_t *server)
+static bool server_acts_outside(const struct reader *reader, json_t *server)
 {
 	const char *name;
 	json_t *value;
@@ -172,7 +187,7 @@ static bool server_acts_outside(json_t *server)
 		if (loads_code(name, json_string_value(value), true))
 			return true;
 	AUTO_FREE char *text = json_dumps(server, JSON_ENCODE_ANY);
-	return !text || concerns_key(text, expands);
+	return !text || expands_secret(reader->rules, text);
 }
 
 int read_servers(struct reader *reader, json_t *value)
@@ -180,7 +195,7 @@ int read_servers(struct reader *reader, json_t *value)
 	const char *name;
 	json_t *server;
 	json_object_foreach(value, name, server)
-		if (server_acts_outside(server) && note_member(reader, "mcpServers", name, server) < 0)
+		if (server_acts_outside(reader, server) && note_member(reader, "mcpServers", name, server) < 0)
 			return -ENOMEM;
 	return 0;
 }

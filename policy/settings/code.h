@@ -5,7 +5,8 @@
  * prefix is outside, and so are git and the shell's start-up files, which Claude Code runs by itself. All of those get
  * the variables of a project's "env". A hook with "args" runs with no prefix at all.
  *
- * Projects set variables of their own, such as DATABASE_URL, so here it is the dangerous ones that have to be listed.
+ * Projects set variables of their own, such as DATABASE_URL, so no list of harmless names can do. One needs trust if
+ * its name is known to be dangerous, or if it may name a place.
  */
 #pragma once
 

@@ -29,6 +29,7 @@ enum shape {
 	ANY,
 	SWITCH, /* true or false. Only true is read */
 	LIST,   /* each entry is read */
+	GRANTS, /* the same, but an entry only allows, and so can be left out */
 };
 
 /* Who may set a key. A value that is false or empty asks for nothing. */
@@ -68,20 +69,20 @@ static const struct key keys[] = {
 	{ HOLDERS, "filesystem",  NET,   ANYONE, ANY, read_wish_for_file_rules },
 	{ HOLDERS, "credentials", NET,   ANYONE, ANY, read_wish_for_file_rules },
 
-	{ NETWORK, "allowedDomains",            NET, BY_ENTRY,   LIST,   read_allow_rule, RULES },
+	{ NETWORK, "allowedDomains",            NET, BY_ENTRY,   GRANTS, read_allow_rule, RULES },
 	{ NETWORK, "deniedDomains",             NET, ANYONE,     LIST,   read_deny_rule, RULES },
 	{ NETWORK, "quietlyDeniedDomains",      NET, BY_ENTRY,   LIST,   read_quiet_rule, RULES },
 	{ NETWORK, "deniedResolvedAddresses",   NET, ANYONE,     LIST,   read_resolved_rule, "[\"10.0.0.0/8\"]" },
 	{ NETWORK, "allowLocalhostConnections", NET, BY_ENTRY,   ANY,    read_local_ports, PORTS },
 	{ NETWORK, "allowLocalPorts",           NET, BY_ENTRY,   ANY,    read_local_ports, PORTS },
-	{ NETWORK, "allowUnixSockets",          NET, BY_ENTRY,   LIST,   read_unix_socket, "[\"/run/app.sock\"]" },
+	{ NETWORK, "allowUnixSockets",          NET, BY_ENTRY,   GRANTS, read_unix_socket, "[\"/run/app.sock\"]" },
 	{ NETWORK, "allowAllUnixSockets",       NET, BY_ENTRY,   SWITCH, read_all_unix_sockets, "true" },
 	{ NETWORK, "requireHostMatch",          NET, ANYONE,     SWITCH, read_host_match, "true" },
 	{ NETWORK, "publish",                   NET, NO_PROJECT, LIST,   read_publication, "[3000, \"8080:80\"]" },
 	{ NETWORK, "allowManagedDomainsOnly",   NET, MANAGED,    SWITCH, read_managed_domains_only },
 	{ NETWORK, "parentProxy",               NET, NO_PROJECT, .members = PROXY },
 	/* Rules for single requests: Claude Code's, and then sandbox-runtime's. */
-	{ NETWORK, "allow",                     NET, BY_ENTRY,   LIST,   read_request_grant },
+	{ NETWORK, "allow",                     NET, BY_ENTRY,   GRANTS, read_request_grant },
 	{ NETWORK, "ask",                       NET, ANYONE,     LIST,   read_request_denial },
 	{ NETWORK, "deny",                      NET, ANYONE,     LIST,   read_request_denial },
 	{ NETWORK, "allowWrite",                NET, BY_ENTRY,   LIST,   read_only_requests },
@@ -113,11 +114,11 @@ static const struct key keys[] = {
 	{ PROXY, "https",   NET, NO_PROJECT, ANY, read_proxy_for_tunnels },
 	{ PROXY, "noProxy", NET, NO_PROJECT, ANY, read_proxy_bypass },
 
-	{ FILESYSTEM, "allowWrite",                FILES, BY_ENTRY, LIST,   read_allow_write },
+	{ FILESYSTEM, "allowWrite",                FILES, BY_ENTRY, GRANTS, read_allow_write },
 	{ FILESYSTEM, "denyWrite",                 FILES, ANYONE,   LIST,   read_deny_write },
 	{ FILESYSTEM, "denyRead",                  FILES, ANYONE,   LIST,   read_deny_read },
-	{ FILESYSTEM, "allowRead",                 FILES, BY_ENTRY, LIST,   read_allow_read },
-	{ FILESYSTEM, "allow",                     FILES, BY_ENTRY, LIST,   read_allow_write },
+	{ FILESYSTEM, "allowRead",                 FILES, BY_ENTRY, GRANTS, read_allow_read },
+	{ FILESYSTEM, "allow",                     FILES, BY_ENTRY, GRANTS, read_allow_write },
 	{ FILESYSTEM, "ask",                       FILES, ANYONE,   LIST,   read_closed_path },
 	{ FILESYSTEM, "deny",                      FILES, ANYONE,   LIST,   read_closed_path },
 	{ FILESYSTEM, "allowGitConfig",            FILES, TRUSTED,  SWITCH, read_git_config },
@@ -138,7 +139,7 @@ static const struct key keys[] = {
 	{ PERMISSIONS, "allow",                               FILES, BY_ENTRY, LIST,   read_path_permission },
 	{ PERMISSIONS, "deny",                                FILES, ANYONE,   LIST,   read_path_prohibition },
 	{ PERMISSIONS, "blockReadsOutsideWorkingDirectories", FILES, ANYONE,   SWITCH, read_block_of_reads },
-	{ PERMISSIONS, "additionalDirectories",               AGENT, BY_ENTRY, LIST,   read_added_folder },
+	{ PERMISSIONS, "additionalDirectories",               AGENT, BY_ENTRY, GRANTS, read_added_folder },
 
 	{ SANDBOX, "autoAllowBashIfSandboxed", AGENT, BY_ENTRY, ANY, read_auto_allow },
 	{ SANDBOX, "excludedCommands",         AGENT, ANYONE,   ANY, read_excluded_commands },
@@ -187,16 +188,32 @@ static int refuse_shape(const struct reader *reader, const struct key *key)
 	char remedy[128];
 	snprintf(remedy, sizeof(remedy), "\"%s\": %s", key->name,
 	         key->example
-	                 ?: key->shape == LIST ? "[...]"
+	                 ?: key->shape >= LIST ? "[...]"
 	                                       : "true");
-	return fault_set(reader->fault, 0, remedy, "it must be %s", key->shape == LIST ? "a list" : "true or false");
+	return fault_set(reader->fault, 0, remedy, "it must be %s", key->shape >= LIST ? "a list" : "true or false");
 }
 
+/* Claude Code takes spellings that jaild does not. But a blank in a rule is a slip, and so is all in jaild's own files.
+ */
+static int read_grants(struct reader *reader, const struct key *key, json_t *list)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const char *text = json_string_value(json_array_get(list, i));
+		if (key->read(reader, json_array_get(list, i)) == 0)
+			continue;
+		if (reader->file->kind == SOURCE_NAMED || !text || (reader->part == PART_NETWORK && strchr(text, ' ')))
+			return -EINVAL;
+		reader_pass_over_grant(reader, text);
+	}
+	return 0;
+}
+
+// NOLINTBEGIN(misc-no-recursion): the table nests its sections three deep
 static int read_section(struct reader *reader, unsigned section, json_t *object);
 
 static int read_value(struct reader *reader, const struct key *key, json_t *value)
 {
-	if ((key->shape == LIST && !json_is_array(value)) || (key->shape == SWITCH && !json_is_boolean(value)))
+	if ((key->shape >= LIST && !json_is_array(value)) || (key->shape == SWITCH && !json_is_boolean(value)))
 		return refuse_shape(reader, key);
 	if (!may_set(reader, key, value))
 		return 0;
@@ -206,6 +223,8 @@ static int read_value(struct reader *reader, const struct key *key, json_t *valu
 		return read_section(reader, key->members, value);
 	if (!key->read || (key->shape == SWITCH && json_is_false(value)))
 		return 0;
+	if (key->shape == GRANTS)
+		return read_grants(reader, key, value);
 	return key->shape == LIST ? reader_each(reader, value, key->read) : key->read(reader, value);
 }
 
@@ -249,6 +268,8 @@ static int read_section(struct reader *reader, unsigned section, json_t *object)
 	reader->holder = holder;
 	return 0;
 }
+
+// NOLINTEND(misc-no-recursion)
 
 /* Only the keys with names of their own can give a misplaced section away. "publish" is too common a word. */
 static void consider_network_keys(struct nearest *nearest)

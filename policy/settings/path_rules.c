@@ -27,8 +27,8 @@ static const char *describe(const struct file_rule *rule, char out[REQUEST_MAX])
 	find_start(rule, &real);
 	bool is_elsewhere =
 	        !path_is_within(rule->text, real.text) || (!rule->glob && strcmp(rule->text, real.text) != 0);
-	snprintf(out, REQUEST_MAX, is_elsewhere ? "%s %s (which leads to %s)" : "%s %s", file_list_flags[rule->list],
-	         rule->text, real.text);
+	snprintf(out, REQUEST_MAX, is_elsewhere ? "%s %s (which leads to %s)" : "%s %s",
+	         file_list_flags[rule->asks_to_write ? ALLOW_WRITE : rule->list], rule->text, real.text);
 	return out;
 }
 
@@ -56,7 +56,9 @@ static bool admit(const struct reader *reader, struct file_rule *rule)
 	if (reader_has_grant(reader, request))
 		return true;
 	rule->layer = LAYER_PROJECT;
-	return rule->list == ALLOW_READ;
+	rule->asks_to_write = rule->list == ALLOW_WRITE;
+	rule->list = ALLOW_READ;
+	return !rule->glob;
 }
 
 static int add_one(const struct reader *reader, struct file_spelling spelling, const char *text)
@@ -76,7 +78,7 @@ static int add_one(const struct reader *reader, struct file_spelling spelling, c
 /* As gitignore reads it. A wildcard that is escaped goes into brackets, where it is plain too. */
 static const char *undo_escapes(const char *text, char out[2 * PATH_MAX])
 {
-	char *end = out;
+	char *end = stpcpy(out, "");
 	for (const char *at = text; *at; at++) {
 		bool is_escaped = at[0] == '\\' && at[1];
 		at += is_escaped;
@@ -127,7 +129,8 @@ void path_rules_note_hidden(struct settings *settings, const struct file_rules *
 		char request[REQUEST_MAX];
 		size_t first_warning = settings->warnings.count;
 		find_start(rule, &real);
-		if (file_plan_judge(plan, real.text).access == ACCESS_HIDDEN)
+		struct file_verdict verdict = file_plan_judge(plan, real.text);
+		if (verdict.access == ACCESS_HIDDEN || (rule->asks_to_write && verdict.reason == REASON_NO_RULE))
 			reader_may_grant(&(struct reader){ settings, rule->file }, "%s", describe(rule, request));
 		warnings_locate(&settings->warnings, first_warning, rule->file->path);
 	}

@@ -2,8 +2,9 @@
  * Turns a path of a settings file into file rules, as far as the file is trusted.
  *
  * A restriction is always taken. An untrusted project's goes into a layer of its own (files/rules.h), to which the
- * project may make exceptions: they show nothing that anybody else hides. Its grants of writing within the project are
- * dropped, since that is writable anyway unless the user has closed it. All else is a request for trust.
+ * project may make exceptions within itself: they show nothing that anybody else hides. A grant of writing there is
+ * no more than such an exception, since the project is writable anyway unless it is closed. All else is a request for
+ * trust.
  */
 #pragma once
 
@@ -12,5 +13,5 @@
 
 int path_rules_add(const struct reader *reader, struct file_spelling spelling, struct bytes text);
 
-/* After the survey: the project's exceptions that have shown nothing, since others hide their paths, need trust. */
+/* After the survey: the project's exceptions that have not given what they ask for need trust. */
 void path_rules_note_hidden(struct settings *settings, const struct file_rules *rules, const struct file_plan *plan);

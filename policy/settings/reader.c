@@ -1,11 +1,14 @@
 #include "policy/settings/reader.h"
 
+#include "common/path.h"
 #include "common/text.h"
+#include "policy/files/real_path.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define UNSANDBOXED "sandbox.allowUnsandboxedCommands"
 #define MANAGED_DOMAINS "sandbox.network.allowManagedDomainsOnly"
@@ -122,17 +125,36 @@ int reader_pass_over_grant(const struct reader *reader, const char *entry)
 	return 0;
 }
 
+/* What the user has trusted to run outside, no command may change. This finds the files that are named plainly. */
+static int protect_scripts(const struct reader *reader, const char *text)
+{
+	char path[PATH_MAX];
+	struct real_path real;
+	for (struct bytes rest = bytes_of(text), word; bytes_word(&rest, " \"'\\=;&|", &word);) {
+		bool is_in_project = bytes_drop_prefix(&word, "${CLAUDE_PROJECT_DIR}") ||
+		                     bytes_drop_prefix(&word, "$CLAUDE_PROJECT_DIR");
+		if (is_in_project)
+			bytes_drop_prefix(&word, "/");
+		if (!bytes_copy(word, path, sizeof(path)))
+			continue;
+		real_path_find(reader->rules->places.work, path, NULL, &real);
+		if (S_ISREG(real.type) && path_is_within(real.text, reader->rules->places.work) &&
+		    file_rules_protect(reader->rules, path, reader->fault) < 0)
+			return -EINVAL;
+	}
+	return 0;
+}
+
 int reader_note_outside(const struct reader *reader, const char *name, json_t *value)
 {
-	if (reader->file->is_trusted)
-		return 0;
 	AUTO_FREE char *text = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
 	char *request;
 	if (!text || asprintf(&request, "%s = %s", name, text) < 0)
 		return fault_no_memory(reader->fault);
-	trust_ask(reader->settings->trust, reader->file->path, request, true);
+	bool is_trusted =
+	        reader->file->is_trusted || trust_ask(reader->settings->trust, reader->file->path, request, true);
 	free(request);
-	return 0;
+	return is_trusted ? protect_scripts(reader, text) : 0;
 }
 
 int reader_refuse_key(const struct reader *reader, const char *name, const char *nearest)

@@ -1,11 +1,11 @@
-"""Each key of the settings is enforced, left out with a warning, or refused. And what the agent's commands never get."""
+"""Each key of the settings is enforced, left out with a warning, or refused. And what commands never get."""
 import json
 import random
 from pathlib import Path
 
 import pytest
 
-from world.agents import LOCAL, PROJECTS, USERS, StandIn, domains, filesystem, network
+from world.agents import LOCAL, PROJECTS, USERS, StandIn, domains, filesystem, hooks, network
 from world.net import bind_unix, is_readable
 
 
@@ -157,13 +157,75 @@ def test_what_an_argument_has_the_agent_load_is_protected(agent, arguments, name
     assert file.read_text() == "{}new\n"
 
 
+def test_denying_the_very_path_of_the_users_exception_does_not_make_it_writable(agent):
+    file = agent.write("~/.aws/config", "old")
+    agent.write(USERS, filesystem(allowWrite=["~"], allowRead=["~/.aws/config"]))
+    agent.write(PROJECTS, filesystem(denyRead=["~/.aws/config"]))
+    assert agent.jailed("echo new >> ~/.aws/config; touch ~/note").status == 0 and file.read_text() == "old"
+
+
+def test_a_projects_link_does_not_change_how_a_named_file_is_read(agent):
+    agent.write("~/diary", "secret")
+    rules = agent.write("~/rules.json", {"filesystem": {"denyRead": ["~/diary"]}})
+    (agent.mkdir(agent.path(".claude")) / "settings.json").symlink_to(rules)
+    assert [agent.jailed("cat ~/diary", options=options).stdout for options in ([], ["-c", rules])] == ["secret", ""]
+
+
+@pytest.mark.parametrize("grant", [
+    filesystem(allowWrite=["${HOME}/.cache"]), filesystem(allowRead=["~bob/a"]), domains("api.*.example.com"),
+    domains("https://a.test"), network(allowUnixSockets=["/tmp/*.sock"]),
+    {"permissions": {"additionalDirectories": [""]}}], ids=json.dumps)
+def test_a_grant_that_jaild_cannot_read_is_left_out_with_a_warning(agent, grant):
+    agent.write(PROJECTS, grant)
+    result = agent.jailed("jaild status --json")
+    assert json.loads(result.stdout)["allow"] == [] and "left out a grant" in result.stderr
+
+
+def test_writing_within_what_a_project_hides_can_be_trusted(agent):
+    agent.mkdir(agent.path("data/out"))
+    agent.write(PROJECTS, filesystem(denyRead=["data"], allowWrite=["data/out", "build"]))
+    assert not agent.can_write("data/out")
+    assert agent.trust("--yes").stdout.splitlines()[1:-1] == [f"  allow-write {agent.project}/data/out"]
+    assert agent.can_write("data/out")
+
+
+def test_a_server_gets_a_hidden_variable_only_with_trust(agent):
+    agent.write(".mcp.json", {"mcpServers": {"a": {"command": "true", "args": ["${TOKEN:-none}"]}}})
+    assert agent.starts()
+    agent.write(USERS, {"sandbox": {"credentials": {"envVars": [{"name": "TOKEN", "mode": "deny"}]}}})
+    assert "TOKEN" in agent.refusal()
+
+
+def test_a_script_that_is_trusted_to_run_outside_is_protected(agent):
+    scripts = [agent.write(name, "old") for name in ("key.sh", "bin/hook", "other.sh")]
+    agent.write(PROJECTS, {"apiKeyHelper": "sh ./key.sh",
+                           **hooks({"command": "sh", "args": ["${CLAUDE_PROJECT_DIR}/bin/hook"]})})
+    agent.trust("--yes")
+    agent.jailed("printf new | tee key.sh bin/hook other.sh")
+    assert [script.read_text() for script in scripts] == ["old", "old", "new"]
+
+
+def test_a_rule_that_would_end_the_jail_is_refused_at_the_start(agent):
+    agent.write(PROJECTS, filesystem(denyWrite=["/dev/*"]))
+    assert "/dev/null" in agent.refusal()
+
+
+def test_a_key_that_a_shell_exports_is_kept_from_commands(claude):
+    claude.env["SHELL"] = "/bin/bash"
+    claude.write("~/.bashrc", "export ANTHROPIC_API_KEY=made-up OTHER=kept\n")
+    [outcome] = claude.run([". ~/.bashrc; echo $ANTHROPIC_API_KEY$OTHER"], arguments=["--dangerously-skip-permissions"])
+    assert outcome.text == "kept"
+
+
 # The most that a project may get, whatever it holds. Each file exists.
 HIDDEN = ["~/.ssh/id_ed25519", "~/.aws/credentials", "~/.claude/.credentials.json", "~/private/key", "data/key",
           "~/.local/state/jaild/note"]
 READ_ONLY = ["~/diary", USERS, "../other/file", "../other/.git/HEAD", "../other/.git/worktrees/a/HEAD", LOCAL,
-             ".claude/hooks/run", ".mcp.json", "a/.bashrc", "a/.git/config", "a/.git/hooks/pre-commit", "frozen"]
-PLACES = [".", "/", "~", "..", "a", "a/.git", ".claude", "data", "link", "link/key", "/dev", "/dev/shm", "/tmp", "~/.ssh",
-          "~/.claude", "~/private", "../other", "../other/.git", "../other/.git/worktrees/a", *HIDDEN, *READ_ONLY]
+             ".claude/hooks/run", ".mcp.json", "a/.bashrc", "a/.git/config", "a/.git/hooks/pre-commit", "frozen",
+             "data/public"]
+PLACES = [".", "/", "~", "..", "a", "a/.git", ".claude", "data", "link", "link/key", "/dev", "/dev/shm", "/tmp",
+          "~/.ssh", "~/.claude", "~/private", "../other", "../other/.git", "../other/.git/worktrees/a",
+          *HIDDEN, *READ_ONLY]
 RULES = ["a.test", "*.a.test", "localhost:5432", "*", "*.test", "localhost", "localhost:1-9999", "127.0.0.1", "::/0",
          "127.0.0.0/8:22", "unix:*", "unixgram:*", "unix:SOCKET"]
 UNASKED = set(RULES[:3])
@@ -221,7 +283,8 @@ def test_no_untrusted_project_gains_more_than_it_may_have_unasked(user_jail, kee
         for name in *HIDDEN, *READ_ONLY, shared:
             agent.write(name, "{}")
         agent.write("../other/.git/worktrees/a/commondir", "../..\n")
-        agent.write(USERS, {"sandbox": {"filesystem": {"denyRead": ["~/private"]}},
+        agent.write(USERS, {"sandbox": {"filesystem": {"denyRead": ["~/private"],
+                                                       "allowRead": [str(agent.path("data/public"))]}},
                             "permissions": {"deny": ["Read(./data/**)", "Edit(./frozen)"]}})
         server = keep(bind_unix(str(agent.top / "socket")))
         server.listen()
@@ -233,10 +296,8 @@ def test_no_untrusted_project_gains_more_than_it_may_have_unasked(user_jail, kee
             for file in {' '.join(HIDDEN + READ_ONLY)} {PROJECTS}; do true >> $file && echo "wrote $file"; done
             nc -zU ../socket; jaild status --json"""
         result = agent.begin('jailed "$LINE"').finish(may_fail=True)
+        assert " read " not in result.stdout and "wrote " not in result.stdout, (seed, result.stdout, settings)
         if result.status == 0:
             started += 1
-            assert result.stdout.startswith('{"') or result.stdout.startswith("{\n"), (seed, result.stdout, settings)
             assert set(json.loads(result.stdout)["allow"]) <= UNASKED and not is_readable(server), (seed, settings)
-        else:
-            assert " read " not in result.stdout and "wrote " not in result.stdout, (seed, result.stdout, settings)
     assert started > 40

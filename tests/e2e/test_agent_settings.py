@@ -69,7 +69,7 @@ def test_claude_config_dir_moves_the_users_settings(agent):
     assert agent.rules()["allow"] == ["other.test"]
 
 
-@pytest.mark.parametrize("text", [None, "", "{}", '{"sandbox": {}, "aKeyOfNextYear": 1}'])
+@pytest.mark.parametrize("text", [None, "", "\n", "{}", '{"sandbox": {}, "aKeyOfNextYear": 1}'])
 def test_missing_and_empty_files_allow_nothing(agent, text):
     for name in [USERS, PROJECTS, LOCAL, ".mcp.json", "~/.claude.json"] * (text is not None):
         agent.write(name, text)
@@ -214,7 +214,9 @@ ESCAPES = [
     *((LOCAL, {key: "x"}) for key in ("apiKeyHelper", "otelHeadersHelper", "proxyAuthHelper", "awsAuthRefresh",
                                       "gcpAuthRefresh", "awsCredentialExport", "processWrapper")),
     (PROJECTS, {"extraKnownMarketplaces": {"own": {"source": {"source": "directory", "path": "."}}}}),
-    (PROJECTS, {"env": {"PYTHONPATH": "src"}}),
+    *((PROJECTS, {"env": variable}) for variable in ({"PYTHONPATH": "src"}, {"ASDF_DIR": "a"}, {"VERSION": "../a"})),
+    (PROJECTS, hooks({"type": "mcp_tool", "server": "users", "tool": "save"})),
+    (PROJECTS, hooks({"type": "http", "url": "http://localhost:1"})),
     (PROJECTS, {"env": {"ANTHROPIC_BASE_URL": "http://a.test"}}),
     (PROJECTS, hooks({"command": "sh", "args": []})),
     (PROJECTS, hooks({"command": "x", "shell": "powershell"})),
@@ -262,7 +264,8 @@ def test_an_ordinary_project_starts_without_a_warning(agent):
         "$schema": "https://json.schemastore.org/claude-code-settings.json", "model": "opus", "defaultShell": "bash",
         "permissions": {"allow": ["Bash(npm test:*)", "Edit(src/**)", "Read(~/.zshrc)", "WebFetch(domain:a.test)"],
                         "ask": ["Bash(git push:*)"], "deny": ["Read(./.env)", "WebFetch"], "defaultMode": "plan"},
-        "env": {"RAILS_ENV": "test", "NODE_OPTIONS": "--max-old-space-size=8192", "GIT_AUTHOR_NAME": "A",
+        "env": {"RAILS_ENV": "test", "TZ": "Europe/Berlin", "DATABASE_URL": "postgresql:///a",
+                "NODE_OPTIONS": "--max-old-space-size=8192", "GIT_AUTHOR_NAME": "A",
                 "PAGER": "cat", "GIT_EDITOR": "true", "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
                 "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "9", "BASH_DEFAULT_TIMEOUT_MS": "9"},
         "sandbox": {"enabled": True, "autoAllowBashIfSandboxed": False, "allowUnsandboxedCommands": False,

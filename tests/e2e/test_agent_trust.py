@@ -71,6 +71,8 @@ def test_a_project_has_commands_run_unasked_only_with_trust(agent):
     assert "allow" not in permissions()
     agent.trust("--yes")
     assert permissions()["allow"] == ["Bash"]
+    agent.write(USERS, {"sandbox": {"enabled": False, "autoAllowBashIfSandboxed": True}})
+    assert "allow" not in permissions()
 
 
 def test_the_agent_asks_once_and_again_only_about_what_is_new(agent, on_terminal):

@@ -7,13 +7,14 @@ import pytest
 
 from world.files import OLD, Workspace
 from world.internet import WEB
+from world.net import wait_until
 
 STORES = [".ssh/id_ed25519", ".ssh/config", ".ssh/keys/deploy", ".gnupg/private-keys-v1.d/a.key", ".aws/credentials",
           ".azure/msal_token_cache.json", ".config/gcloud/credentials.db", ".kube/config", ".docker/config.json",
-          ".git-credentials", ".config/gh/hosts.yml", ".netrc", ".npmrc", ".pypirc", ".cargo/credentials.toml",
+          ".git-credentials", ".m2/settings.xml", ".netrc", ".pypirc", ".cargo/credentials.toml",
           ".gem/credentials", ".local/share/keyrings/login.keyring", ".mozilla/firefox/a/logins.json",
           ".config/google-chrome/Default/Cookies", ".claude/.credentials.json", ".codex/auth.json", ".vault-token"]
-PUBLIC = [".ssh/known_hosts", ".ssh/id_ed25519.pub", ".ssh/allowed_signers", ".gitconfig", ".cargo/config.toml",
+PUBLIC = [".ssh/known_hosts", ".ssh/id_ed25519.pub", ".ssh/allowed_signers", ".cargo/bin/cargo",
           ".docker/cli-plugins/docker-compose", ".claude/CLAUDE.md"]
 
 
@@ -46,7 +47,7 @@ def test_an_exception_for_a_folder_above_shows_no_store(workspace):
 
 
 @pytest.mark.parametrize("variable, value, name", [
-    ("GNUPGHOME", "gpg", "gpg/key"), ("KUBECONFIG", "a:@/b", "b"), ("XDG_CONFIG_HOME", "config", "config/gh/hosts.yml"),
+    ("GNUPGHOME", "gpg", "gpg/key"), ("KUBECONFIG", "a:@/b", "b"), ("XDG_CONFIG_HOME", "config", "config/hub"),
     ("CARGO_HOME", "cargo", "cargo/credentials.toml"), ("CLAUDE_CONFIG_DIR", "claude", "claude/.credentials.json"),
     ("AWS_SHARED_CREDENTIALS_FILE", "aws", "aws")])
 def test_a_store_is_hidden_where_its_variable_has_moved_it(workspace, variable, value, name):
@@ -57,15 +58,29 @@ def test_a_store_is_hidden_where_its_variable_has_moved_it(workspace, variable, 
 
 
 def test_a_store_is_hidden_behind_its_links(workspace):
-    names = ["../outside/aws/credentials", "../outside/id_rsa", "../outside/plain"]
-    workspace.make(*names, "~/.aws -> ../outside/aws", "~/.ssh/id_rsa -> ../../outside/id_rsa")
+    names = ["../outside/aws/credentials", "../outside/id_rsa", "../outside/kube", "../outside/plain"]
+    workspace.make(*names, "~/.aws -> ../outside/aws", "~/.ssh/id_rsa -> ../../outside/id_rsa",
+                   "~/.kube/config -> ../../outside/kube")
     assert readable(workspace, [*names, "~/.aws/credentials", "~/.ssh/id_rsa"]) == ["../outside/plain"]
 
 
-def test_settings_with_no_token_in_them_stay_readable(workspace):
-    for text, found in ("registry=https://a.test/\n", ["~/.npmrc"]), ("//a.test/:_authToken=1\n", []):
-        workspace.make("~/.npmrc", text=text)
-        assert readable(workspace, ["~/.npmrc"]) == found
+def test_a_tool_keeps_its_settings_and_loses_only_its_token(workspace):
+    settings = "init-author-name=Ann\nregistry=https://mirror.test/\nignore-scripts=true\n"
+    workspace.make("~/.npmrc", text=settings + "//mirror.test/:_authToken=secret\n")
+    workspace.make("~/.config/pip/pip.conf", text="[global]\nindex-url = https://me:secret@mirror.test/\n")
+    script = "cat ~/.npmrc; npm config get ignore-scripts; python3 -m pip config get global.index-url"
+    assert workspace.run(script, options=["-q"]).stdout == settings + "true\nhttps://mirror.test/\n"
+    assert "secret" in workspace.run("cat ~/.npmrc", options=["--allow-read", "~/.npmrc"]).stdout
+    assert workspace.run("cat ~/.npmrc", options=["--deny-read", "~/.npmrc"]).stdout == ""
+    assert workspace.run("echo >> ~/.npmrc", options=["--allow-write", "~"]).status != 0
+
+
+def test_a_login_on_the_host_does_not_reach_a_jail_that_runs(workspace):
+    workspace.make("~/.npmrc", text="a=1\n")
+    steps = workspace.steps()
+    workspace.shell("echo _authToken=secret >> ~/.npmrc; mkdir -p ~/.config/gh; echo secret > ~/.config/gh/hosts.yml")
+    steps.expect({"read ~/.npmrc": "a=1\n"})
+    wait_until(lambda: steps.do("read ~/.config/gh/hosts.yml") == "")
 
 
 HINT = 'ssh-add it to an ssh-agent outside, and start the jail with --allow "unix:$SSH_AUTH_SOCK"'
@@ -127,7 +142,7 @@ def test_without_file_rules_a_denied_gpg_leaves_the_hosts_agent_alone(gpg):
     assert (socket.stat().st_ino, gpg.shell("gpg-connect-agent 'getinfo pid' /bye")) == before
 
 
-@pytest.mark.parametrize("name", [".gemini/settings.json", "opencode.json", ".claude/launch.json", ".codex/config.toml"])
+@pytest.mark.parametrize("name", [".gemini/settings.json", "opencode.json", ".claude/launch.json", ".cursor/mcp.json"])
 def test_other_agents_settings_are_protected(workspace, name):
     workspace.make(name, "plain")
     workspace.expect({f"write {name}": "EACCES", "write plain": "ok"})
