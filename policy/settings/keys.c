@@ -42,6 +42,7 @@ enum need {
 	MANAGED, /* of the files that `jaild agent` finds, only the managed ones */
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of the table's columns
 struct key {
 	unsigned sections;
 	const char *name; /* a pattern */
