@@ -23,6 +23,12 @@ def test_a_denial_of_shared_memory_does_not_show_the_hosts(agent, key):
     assert agent.jailed(f"cat {secret}", options=["--allow-write", "/dev/shm"]).stdout == "secret"
 
 
+def test_a_denial_of_writes_to_a_disk_does_not_show_it(root_jail, folder):
+    script = """mount -t tmpfs own /dev; mknod /dev/null c 1 3; mknod /dev/disk b 240 0
+        for flag in --deny-write --allow-read; do jaild check $flag /dev/disk read:/dev/disk | cut -d" " -f1; done"""
+    assert root_jail.spawn(["unshare", "--mount", "sh", "-ec", script], cwd=folder).finish().stdout == "deny\nallow\n"
+
+
 def test_files_that_look_like_a_repository_do_not_end_the_search_for_names(agent):
     for name in "HEAD", "objects", "refs", "a/.bashrc", "a/note":
         agent.write(name, "")

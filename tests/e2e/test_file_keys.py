@@ -165,7 +165,7 @@ def test_temporary_files_lie_on_the_host_and_stay(workspace):
 
 
 def test_temporary_files_take_the_space_of_the_hosts_and_no_memory_of_the_jails(workspace):
-    folder = temporary(workspace, 'stat -f -c %i "$TMPDIR" > id; head -c 1M /dev/zero > "$TMPDIR/large"')
+    folder = temporary(workspace, 'head -c 1M /dev/zero > "$TMPDIR/large"')
     assert (folder / "large").stat().st_dev in (os.stat("/tmp").st_dev, os.stat("/var/tmp").st_dev)
 
 
