@@ -191,9 +191,12 @@ With *--json*, *status* prints one object and *list* an array of them:
 |  learning
 :  status, inside
 :  whether *--learn* was given
-|  check_tls_name, no_check_tls_name
+|  check_tls_name
 :  status, inside
-:  whether the option of that name is in force
+:  true under the strict check
+|  no_check_tls_name
+:  status, inside
+:  true under no check
 |  on_deny
 :  status
 :  the mode
