@@ -25,6 +25,12 @@ static char *escaped_copy(const char *text)
 	return copy ? (char *)text_escape(text, copy, size) : NULL;
 }
 
+bool trust_has_yes(const struct trust *trust, const char *file, const char *request)
+{
+	AUTO_FREE char *safe_file = escaped_copy(file), *safe_request = escaped_copy(request);
+	return safe_file && safe_request && json_is_true(trust_entry(trust->answers, safe_file, safe_request));
+}
+
 bool trust_ask(struct trust *trust, const char *file, const char *request, bool acts_outside)
 {
 	AUTO_FREE char *safe_file = escaped_copy(file), *safe_request = escaped_copy(request);

@@ -28,6 +28,9 @@ struct trust {
 /* Notes a request, and returns whether the user has said yes to it. */
 bool trust_ask(struct trust *trust, const char *file, const char *request, bool acts_outside);
 
+/* The same with no note. */
+bool trust_has_yes(const struct trust *trust, const char *file, const char *request);
+
 /* Whether any project may have this allow rule. A local port then counts towards UNASKED_PORTS_MAX. */
 bool trust_allows_unasked(struct trust *trust, const struct rule *rule);
 

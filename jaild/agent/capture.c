@@ -2,12 +2,12 @@
 
 #include "common/exit_status.h"
 #include "common/fd.h"
+#include "common/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,7 +25,7 @@ static int become(char *const *argv, int output)
 /* Returns 0 if it has succeeded in time. */
 static int await_end(pid_t child, int milliseconds)
 {
-	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, child, 0);
+	AUTO_CLOSE int process = process_open(child);
 	bool has_ended = process >= 0 && poll(&(struct pollfd){ process, POLLIN }, 1, milliseconds) > 0;
 	kill(child, SIGKILL);
 	kill(-child, SIGKILL);

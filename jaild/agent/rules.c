@@ -91,20 +91,23 @@ static int check_working_folder(const struct file_rules *rules, struct fault *fa
 	                 "the working folder is %s, so commands could write all your files", places->work);
 }
 
+/* `names` ends in NULL. */
+static int protect_in(struct file_rules *rules, const char *folder, const char *const *names, struct fault *fault)
+{
+	char path[2 * PATH_MAX];
+	for (; *names; names++) {
+		snprintf(path, sizeof(path), "%s/%s", folder, *names);
+		if (file_rules_protect(rules, path, fault) < 0)
+			return -EINVAL;
+	}
+	return 0;
+}
+
 /* The folder may be the working one, which stays writable. Its parts are then protected one by one. */
 static int protect_plugin(struct file_rules *rules, const char *folder, struct fault *fault)
 {
 	static const char *const parts[] = { "", ".claude-plugin", "hooks", "skills", "agents", "commands", NULL };
-	char path[2 * PATH_MAX];
-	for (const char *const *const *list = (const char *const *const[]){ parts, plugin_files, NULL }; *list;
-	     list++) {
-		for (const char *const *name = *list; *name; name++) {
-			snprintf(path, sizeof(path), "%s/%s", folder, *name);
-			if (file_rules_protect(rules, path, fault) < 0)
-				return -EINVAL;
-		}
-	}
-	return 0;
+	return protect_in(rules, folder, parts, fault) ?: protect_in(rules, folder, plugin_files, fault);
 }
 
 static int add_arguments(struct file_rules *rules, const struct agent_arguments *arguments, struct fault *fault)

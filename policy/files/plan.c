@@ -42,6 +42,15 @@ void file_plan_add(struct file_plan *plan, const struct file_node *node)
 	note_layers(&plan->nodes[plan->added++]);
 }
 
+const struct file_rule *file_plan_add_own(struct file_plan *plan, struct file_rules *rules, enum file_list list,
+                                          enum file_origin origin, struct file_node node)
+{
+	if (!(node.rules[list] = file_rules_add_own(rules, list, origin, node.path)))
+		plan->error = ENOMEM;
+	file_plan_add(plan, &node);
+	return node.rules[list];
+}
+
 void file_plan_add_pattern(struct file_plan *plan, const char *folder, const struct file_rule *rule)
 {
 	struct file_pattern *pattern = malloc(sizeof(*pattern) + strlen(folder) + 1);

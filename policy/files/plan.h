@@ -79,6 +79,10 @@ void file_plan_add_pattern(struct file_plan *plan, const char *folder, const str
 void file_plan_seal(struct file_plan *plan);
 void file_plan_free(struct file_plan *plan);
 
+/* Adds the node with a new rule of jaild's own for its path. Returns that rule, or NULL if memory ran out. */
+const struct file_rule *file_plan_add_own(struct file_plan *plan, struct file_rules *rules, enum file_list list,
+                                          enum file_origin origin, struct file_node node);
+
 /* Each of these takes a real path: see real_path.h. */
 struct file_verdict file_plan_judge(const struct file_plan *plan, const char *path);
 const struct file_node *file_plan_find(const struct file_plan *plan, const char *path);

@@ -23,7 +23,7 @@ enum file_origin {
 	FROM_FLAG, /* these lift the protection of a name, and the settings' do not */
 	FROM_SETTINGS,
 	FROM_DEFAULT, /* such as the working folder */
-	FROM_PRESET,  /* the stores of keys: see key_stores.h */
+	FROM_PRESET,  /* the stores of keys (key_stores.h), and what jaild guards of an agent's */
 	FROM_SYSTEM,  /* what any program needs, such as /dev/null. No rule for a folder above takes it away */
 };
 
@@ -55,13 +55,14 @@ struct file_rule {
 	enum file_list list;
 	enum file_origin origin;
 	enum file_layer layer;
-	bool only_protects;               /* a denial of writes that a flag for the very path lifts */
-	bool is_relative;                 /* as its file spells it */
-	const struct settings_file *file; /* that gave it, or NULL. Only to be compared: it may have been freed */
-	struct glob *glob;                /* NULL for a plain path */
-	char *stand_in;                   /* for a hidden file: the text that the jail reads in its place, or NULL */
-	bool asks_to_write;               /* it stands for an entry that allows writing: see settings/path_rules.h */
-	size_t fixed; /* for a pattern: the length of the folder in `text` to which it is relative */
+	bool only_protects; /* a denial of writes that a flag for the very path lifts */
+	bool is_relative;   /* as its file spells it */
+	const struct settings_file
+	        *file;      /* that gave it, or NULL. Only under `jaild agent` does it outlast the options */
+	struct glob *glob;  /* NULL for a plain path */
+	char *stand_in;     /* for a hidden file: the text that the jail reads in its place, or NULL */
+	bool asks_to_write; /* it stands for an entry that allows writing: see settings/path_rules.h */
+	size_t fixed;       /* for a pattern: the length of the folder in `text` to which it is relative */
 	char text[];
 };
 

@@ -44,10 +44,8 @@ struct survey {
 static void add_own(struct survey *survey, enum file_list list, enum file_origin origin, const struct real_path *real,
                     unsigned marks)
 {
-	struct file_node node = { (char *)real->text, real->type, marks };
-	if (!(node.rules[list] = file_rules_add_own(survey->rules, list, origin, real->text)))
-		survey->plan->error = ENOMEM;
-	file_plan_add(survey->plan, &node);
+	file_plan_add_own(survey->plan, survey->rules, list, origin,
+	                  (struct file_node){ (char *)real->text, real->type, marks });
 }
 
 static bool find_existing(const char *folder, const char *path, struct real_path *out)

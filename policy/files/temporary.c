@@ -29,11 +29,8 @@ static const struct file_rule *add(const struct search *search, enum file_list l
 {
 	struct real_path real;
 	real_path_find("/", path, NULL, &real);
-	struct file_node node = { real.text, real.type, marks };
-	if (!(node.rules[list] = file_rules_add_own(search->rules, list, FROM_SYSTEM, real.text)))
-		search->plan->error = ENOMEM;
-	file_plan_add(search->plan, &node);
-	return node.rules[list];
+	return file_plan_add_own(search->plan, search->rules, list, FROM_SYSTEM,
+	                         (struct file_node){ real.text, real.type, marks });
 }
 
 /* Anyone can put a folder or a link at such a name first. Root may be doing this for another user. */

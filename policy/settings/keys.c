@@ -209,6 +209,15 @@ static int read_grants(struct reader *reader, const struct key *key, json_t *lis
 	return 0;
 }
 
+static int refuse_unknown(const struct reader *reader, unsigned section, const char *name)
+{
+	struct nearest nearest = { .to = name };
+	for (const struct key *key = keys; key < keys + COUNT(keys); key++)
+		if (key->sections & section)
+			nearest_consider(&nearest, key->name);
+	return reader_refuse_key(reader, name, nearest.best);
+}
+
 // NOLINTBEGIN(misc-no-recursion): the table nests its sections three deep
 static int read_section(struct reader *reader, unsigned section, json_t *object);
 
@@ -239,12 +248,9 @@ static int place_fault(struct reader *reader)
 
 static int read_member(struct reader *reader, unsigned section, const char *name, json_t *value)
 {
-	struct nearest nearest = { .to = name };
 	size_t above = strlen(reader->key);
 	bool is_known = false;
 	for (const struct key *key = keys; key < keys + COUNT(keys); key++) {
-		if (key->sections & section & CLOSED_SECTIONS)
-			nearest_consider(&nearest, key->name);
 		if (!(key->sections & section) || fnmatch(key->name, name, 0) != 0)
 			continue;
 		is_known = true;
@@ -253,7 +259,7 @@ static int read_member(struct reader *reader, unsigned section, const char *name
 			return place_fault(reader);
 		reader->key[above] = '\0';
 	}
-	return is_known || !(section & CLOSED_SECTIONS) ? 0 : reader_refuse_key(reader, name, nearest.best);
+	return is_known || !(section & CLOSED_SECTIONS) ? 0 : refuse_unknown(reader, section, name);
 }
 
 static int read_section(struct reader *reader, unsigned section, json_t *object)

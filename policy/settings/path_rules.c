@@ -21,22 +21,12 @@ static void find_start(const struct file_rule *rule, struct real_path *out)
 }
 
 /* The user must see where a link leads, and be asked again if that changes. */
-static const char *describe(const struct file_rule *rule, char out[REQUEST_MAX])
+static const char *describe(const struct file_rule *rule, const char *start, char out[REQUEST_MAX])
 {
-	struct real_path real;
-	find_start(rule, &real);
-	bool is_elsewhere =
-	        !path_is_within(rule->text, real.text) || (!rule->glob && strcmp(rule->text, real.text) != 0);
+	bool is_elsewhere = !path_is_within(rule->text, start) || (!rule->glob && strcmp(rule->text, start) != 0);
 	snprintf(out, REQUEST_MAX, is_elsewhere ? "%s %s (which leads to %s)" : "%s %s",
-	         file_list_flags[rule->asks_to_write ? ALLOW_WRITE : rule->list], rule->text, real.text);
+	         file_list_flags[rule->asks_to_write ? ALLOW_WRITE : rule->list], rule->text, start);
 	return out;
-}
-
-static bool starts_in_project(const struct file_rules *rules, const struct file_rule *rule)
-{
-	struct real_path real;
-	find_start(rule, &real);
-	return !real.obstacle && path_is_within(real.text, rules->places.work);
 }
 
 /* Returns whether the rule is to be kept. */
@@ -50,8 +40,11 @@ static bool admit(const struct reader *reader, struct file_rule *rule)
 	}
 	if (reader->file->kind != SOURCE_PROJECT)
 		return true;
-	describe(rule, request);
-	if (!starts_in_project(reader->rules, rule) || (rule->list == ALLOW_READ && rule->glob))
+	struct real_path start;
+	find_start(rule, &start);
+	describe(rule, start.text, request);
+	bool starts_in_project = !start.obstacle && path_is_within(start.text, reader->rules->places.work);
+	if (!starts_in_project || (rule->list == ALLOW_READ && rule->glob))
 		return reader_may_grant(reader, "%s", request);
 	if (reader_has_grant(reader, request))
 		return true;
@@ -131,7 +124,8 @@ void path_rules_note_hidden(struct settings *settings, const struct file_rules *
 		find_start(rule, &real);
 		struct file_verdict verdict = file_plan_judge(plan, real.text);
 		if (verdict.access == ACCESS_HIDDEN || (rule->asks_to_write && verdict.reason == REASON_NO_RULE))
-			reader_may_grant(&(struct reader){ settings, rule->file }, "%s", describe(rule, request));
+			reader_may_grant(&(struct reader){ settings, rule->file }, "%s",
+			                 describe(rule, real.text, request));
 		warnings_locate(&settings->warnings, first_warning, rule->file->path);
 	}
 }

@@ -32,9 +32,9 @@ void paths_begin(struct reader *reader)
 		reader->is_in_project = strcmp(strrchr(real.text, '/'), "/.claude") == 0;
 	}
 	bool is_local = strcmp(name, "settings.local.json") == 0;
-	reader->is_users = !is_local && reader->file->kind != SOURCE_PROJECT && places->claude_home &&
-	                   strcmp(real.text, places->claude_home) == 0;
-	bool starts_at_file = reader->is_users || reader->file->kind == SOURCE_ARGUMENT;
+	bool is_users = !is_local && reader->file->kind != SOURCE_PROJECT && places->claude_home &&
+	                strcmp(real.text, places->claude_home) == 0;
+	bool starts_at_file = is_users || reader->file->kind == SOURCE_ARGUMENT;
 	reader->is_in_project &= !starts_at_file;
 	path_join(starts_at_file          ? real.text
 	          : reader->is_in_project ? project.text
@@ -46,7 +46,7 @@ void paths_begin(struct reader *reader)
 	          "", reader->permissions_base);
 
 	/* A path such as "." or "./hooks" is meant for the project, but in this file it starts at ~/.claude. */
-	reader->rules->protects_claude_home |= reader->is_users || reader->settings->trust;
+	reader->rules->protects_claude_home |= is_users || reader->settings->trust;
 	reader->rules->lists_every_writable |=
 	        reader->file->kind == SOURCE_NAMED && reader_value_at(reader->file->root, "filesystem.allowWrite") &&
 	        !json_is_true(reader_value_at(reader->file->root, "filesystem.disabled"));

@@ -24,7 +24,8 @@ json_t *reader_value_at(json_t *object, const char *path)
 	return object;
 }
 
-bool reader_finds_switch(const struct reader *reader, unsigned kinds, const char *path, bool is_on)
+/* Whether a file of one of those kinds, as SOURCE_BIT()s, has that switch set so. */
+static bool finds_switch(const struct reader *reader, unsigned kinds, const char *path, bool is_on)
 {
 	for (const struct settings_file *file = reader->settings->files; file; file = file->next)
 		if (kinds & SOURCE_BIT(file->kind) && reader_value_at(file->root, path) == json_boolean(is_on))
@@ -47,12 +48,11 @@ static const char *find_lock(const struct reader *reader, bool is_for_network)
 {
 	if (reader->file->kind != SOURCE_PROJECT)
 		return NULL;
-	if (reader_finds_switch(reader, ABOVE_PROJECT, UNSANDBOXED, false))
+	if (finds_switch(reader, ABOVE_PROJECT, UNSANDBOXED, false))
 		return UNSANDBOXED;
-	if (reader_finds_switch(reader, SOURCE_BIT(SOURCE_MANAGED), MANAGED_DOMAINS, true))
+	if (finds_switch(reader, SOURCE_BIT(SOURCE_MANAGED), MANAGED_DOMAINS, true))
 		return MANAGED_DOMAINS;
-	bool is_strict =
-	        is_for_network && reader_finds_switch(reader, ABOVE_PROJECT | SOURCE_BIT(SOURCE_USER), STRICT, true);
+	bool is_strict = is_for_network && finds_switch(reader, ABOVE_PROJECT | SOURCE_BIT(SOURCE_USER), STRICT, true);
 	return is_strict ? STRICT : NULL;
 }
 
@@ -94,27 +94,21 @@ bool reader_may_allow(const struct reader *reader, const struct rule *rule, cons
 		return false;
 	/* A user who wants no command outside the sandbox is asked about each host too. */
 	bool is_unasked = !reader->file->is_trusted &&
-	                  !reader_finds_switch(reader, SOURCE_BIT(SOURCE_USER), UNSANDBOXED, false) &&
+	                  !finds_switch(reader, SOURCE_BIT(SOURCE_USER), UNSANDBOXED, false) &&
 	                  trust_allows_unasked(reader->settings->trust, rule);
 	return is_unasked || ask(reader, request);
 }
 
 bool reader_has_grant(const struct reader *reader, const char *request)
 {
-	if (find_lock(reader, false))
-		return false;
-	if (reader->file->is_trusted)
-		return true;
-	struct trust aside = { reader->settings->trust->answers };
-	bool has = trust_ask(&aside, reader->file->path, request, false);
-	json_decref(aside.requests);
-	return has;
+	return !find_lock(reader, false) &&
+	       (reader->file->is_trusted || trust_has_yes(reader->settings->trust, reader->file->path, request));
 }
 
 bool reader_takes_permissions(const struct reader *reader)
 {
 	return reader->file->kind == SOURCE_MANAGED || reader->file->kind == SOURCE_NAMED ||
-	       !reader_finds_switch(reader, SOURCE_BIT(SOURCE_MANAGED), "allowManagedPermissionRulesOnly", true);
+	       !finds_switch(reader, SOURCE_BIT(SOURCE_MANAGED), "allowManagedPermissionRulesOnly", true);
 }
 
 int reader_pass_over_grant(const struct reader *reader, const char *entry)

@@ -26,7 +26,6 @@ struct reader {
 	/* For PART_FILES and PART_AGENT. */
 	struct file_rules *rules;
 	bool is_in_project;              /* the file lies in a project's .claude, even if -c has named it */
-	bool is_users;                   /* it is the settings.json of ~/.claude */
 	char sandbox_base[PATH_MAX];     /* of a relative path in "sandbox" */
 	char permissions_base[PATH_MAX]; /* of a path in "permissions" that starts with one slash */
 };
@@ -36,9 +35,6 @@ typedef int value_reader(struct reader *reader, json_t *value);
 
 /* The value at a path such as "sandbox.network.default", or NULL. */
 json_t *reader_value_at(json_t *object, const char *path);
-
-/* Whether a file of one of those kinds, as SOURCE_BIT()s, has that switch set so. */
-bool reader_finds_switch(const struct reader *reader, unsigned kinds, const char *path, bool is_on);
 
 void reader_warn(const struct reader *reader, const char *format, ...) PRINTF(2);
 
