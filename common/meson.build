@@ -9,6 +9,7 @@ sources += files(
   'held_sockets.c',
   'kill_tree.c',
   'listing.c',
+  'mailbox.c',
   'message.c',
   'netlink.c',
   'notices.c',

@@ -171,9 +171,17 @@ static void on_waited(void *owner, const struct message *message, int *fd)
 	supervisor_note_status(&gate->supervisor, message->waited.wait_status, message->waited.is_last);
 }
 
+static void on_check_files(void *owner, const struct message *message, int *fd)
+{
+	struct gate *gate = owner;
+	channel_send(&gate->launcher, message, NULL);
+}
+
 static const struct message_rule from_launcher[] = {
 	{ MSG_MAPPED, PHASE_SETUP, .next = PHASE_SERVING },
 	{ MSG_STOP, PHASE_SERVING, on_kill },
+	{ MSG_FILE_RULE, PHASE_SERVING },
+	{ MSG_CHECK_FILES, PHASE_SERVING, on_check_files },
 };
 
 static const struct message_rule from_bridge[] = {

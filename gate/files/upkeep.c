@@ -173,3 +173,22 @@ void upkeep_stop(struct upkeep *upkeep, struct ev_loop *loop)
 	ev_io_stop(loop, &upkeep->folders);
 	background_close(&(int){ upkeep->folders.fd });
 }
+
+const struct file_plan *upkeep_hold_plan(struct upkeep *upkeep)
+{
+	return upkeep->view->plan;
+}
+
+void upkeep_release_plan(struct upkeep *upkeep, const struct file_plan *plan)
+{
+}
+
+bool upkeep_renew(struct upkeep *upkeep, const char *new_root)
+{
+	return upkeep_refresh(upkeep);
+}
+
+int upkeep_change_covered(struct upkeep *upkeep, const char *path, int (*change)(void *argument), void *argument)
+{
+	return change(argument);
+}

@@ -4,7 +4,7 @@
 #include "common/path.h"
 #include "jaild/agent/extensions.h"
 #include "jaild/agent/managed.h"
-#include "policy/files/git.h"
+#include "policy/files/git/repository.h"
 #include "policy/settings/load.h"
 
 #include <errno.h>

@@ -2,7 +2,6 @@ sources += files(
   'advice.c',
   'denied_paths.c',
   'expansion.c',
-  'git.c',
   'glob.c',
   'key_stores.c',
   'plan.c',
@@ -14,3 +13,5 @@ sources += files(
   'temporary.c',
   'write_verdict.c',
 )
+
+subdir('git')

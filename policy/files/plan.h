@@ -26,6 +26,19 @@ enum node_mark {
 	MARK_ALLOWED_LINK = 1 << 4, /* a link on the way to an allowed path, which must stay visible */
 	MARK_PRIVATE = 1 << 5,      /* the jail has a folder of its own here */
 	MARK_NO_NAMES = 1 << 6,     /* in this hidden folder, all but the exceptions reads as missing */
+	MARK_UNMOUNTED = 1 << 7,    /* only the gate guards it, so it can be removed */
+	MARK_GIT_FOLDER = 1 << 8,   /* no link may be made in it */
+	/* With MARK_PROTECTED: what git may still do there. */
+	MARK_GIT_CONFIG = 1 << 9,    /* replace it, if git/change.h finds that harmless */
+	MARK_GIT_TODO = 1 << 10,     /* likewise, for the list of a rebase or the like */
+	MARK_GIT_LOCK = 1 << 11,     /* make it, as the draft of one of those two, whose name it has with ".lock" */
+	MARK_GIT_TEMPLATE = 1 << 12, /* make it as a folder, and files in it that end in ".sample" */
+};
+
+/* Tells whether the jail made the entry at a real path. It knows only of names that protected_is_notable() accepts. */
+struct jail_made {
+	bool (*has)(void *owner, const char *path); /* NULL before the jail runs */
+	void *owner;
 };
 
 struct file_node {

@@ -4,7 +4,7 @@
 #include "common/path.h"
 #include "policy/files/advice.h"
 #include "policy/files/denied_paths.h"
-#include "policy/files/git.h"
+#include "policy/files/git/repository.h"
 
 #include <errno.h>
 #include <string.h>
@@ -73,25 +73,18 @@ static void protect_table(struct file_plan *plan, const char *folder, const char
 		protect_if_in_writable(plan, folder, names[i]);
 }
 
-static void on_git_file(void *owner, const char *folder, const char *path, bool is_config)
-{
-	const struct protector *protector = owner;
-	if (!(is_config && protector->rules->may_write_git_config))
-		denied_paths_add(protector->plan, folder, path, PROTECTION, false);
-}
-
 static void protect_folder(struct protector *protector, const char *folder)
 {
 	protect_table(protector->plan, folder, in_any_folder, COUNT(in_any_folder));
 	if (file_plan_grants_writing(protector->plan, folder) || is_open_to_learning(protector->plan, folder))
-		git_each_risky_file(folder, &(struct git_visitor){ on_git_file, protector });
+		git_protect(&(struct git_scope){ protector->plan, protector->rules }, folder);
 }
 
 static void protect_existing(struct protector *protector, const char *path, const char *name)
 {
 	char folder[PATH_MAX];
 	if (strcmp(name, ".git") == 0)
-		git_each_risky_file(path_parent(path, folder), &(struct git_visitor){ on_git_file, protector });
+		git_protect(&(struct git_scope){ protector->plan, protector->rules }, path_parent(path, folder));
 	for (size_t i = 0, length = strlen(name); i < COUNT(in_any_folder); i++)
 		if (strncmp(in_any_folder[i], name, length) == 0 && strcspn(in_any_folder[i], "/") == length)
 			denied_paths_add(protector->plan, path_parent(path, folder), in_any_folder[i], PROTECTION,
@@ -206,6 +199,14 @@ void protected_add_file(struct file_plan *plan, const char *folder, const char *
 	real_path_find(folder, path, NULL, &real);
 	if (S_ISREG(real.type))
 		denied_paths_add(plan, folder, path, PROTECTION, true);
+}
+
+bool protected_is_notable(const char *name)
+{
+	for (size_t i = 0, length = strlen(name); i < COUNT(in_any_folder); i++)
+		if (strncmp(in_any_folder[i], name, length) == 0 && strcspn(in_any_folder[i], "/") == length)
+			return true;
+	return strcmp(name, ".git") == 0 || strcmp(name, "HEAD") == 0;
 }
 
 static bool has_parts(const char *path, const char *parts)

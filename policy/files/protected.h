@@ -15,6 +15,9 @@ int protected_add_names(struct file_plan *plan, const struct file_rules *rules, 
 /* Whether the path would be protected if a folder above it were writable. It goes by the text alone. */
 bool protected_is_by_name(const char *path);
 
+/* Whether an entry of this name is protected in a root, or leads to one that is, as .git does. */
+bool protected_is_notable(const char *name);
+
 /* For an absolute path, whether or not it exists. */
 void protected_add_path(struct file_plan *plan, const char *path);
 

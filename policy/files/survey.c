@@ -4,7 +4,7 @@
 #include "common/path.h"
 #include "policy/files/denied_paths.h"
 #include "policy/files/expansion.h"
-#include "policy/files/git.h"
+#include "policy/files/git/repository.h"
 #include "policy/files/key_stores.h"
 #include "policy/files/protected.h"
 
@@ -322,4 +322,10 @@ int survey_make_plan(struct file_rules *rules, const struct survey_facts *facts,
 	int result = survey_all(&survey, fault);
 	file_plan_free(&survey.writable);
 	return result;
+}
+
+int survey_renew_plan(const struct file_rules *rules, const struct file_plan *old, const struct survey_renewal *renewal,
+                      struct file_plan *plan, struct fault *fault)
+{
+	return fault_set(fault, ENOSYS, NULL, "cannot renew the plan");
 }

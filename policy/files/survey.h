@@ -18,3 +18,17 @@ struct survey_facts {
 /* It adds rules of its own to `rules`, which must outlast the plan. The plan starts empty. */
 int survey_make_plan(struct file_rules *rules, const struct survey_facts *facts, struct file_plan *plan,
                      struct fault *fault);
+
+struct survey_renewal {
+	struct jail_made made;
+	bool searches_tree;   /* for new matches and repositories, in each folder that has changed */
+	const char *new_root; /* the real path of a folder in which a .git of the host's has been seen, or NULL */
+};
+
+/*
+ * Makes a plan that allows what `old` does, and denies what the rules mean on the disk now. `rules` may have gained
+ * deny rules. The new plan starts empty, and `old` may be freed while it lasts. Only one thread at a time may call
+ * this.
+ */
+int survey_renew_plan(const struct file_rules *rules, const struct file_plan *old, const struct survey_renewal *renewal,
+                      struct file_plan *plan, struct fault *fault);

@@ -1,9 +1,11 @@
 /* What the gate may still do once the jail is built. */
 #include "seccomp/filters/table.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <linux/sockios.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -105,6 +107,12 @@ static const struct call_rule for_file_rules[] = {
 	ALLOW(symlinkat),
 	ALLOW(umask),
 	ALLOW(fcntl, ARG_IS(1, F_SETFD)), /* by fdopendir() */
+	/* Threads. The flags of clone3() lie behind a pointer, and libc falls back on clone(). */
+	ALLOW(clone, ARG_HAS(0, CLONE_THREAD)),
+	{ SCMP_SYS(clone3), REFUSE(ENOSYS) },
+	ALLOW(set_robust_list),
+	ALLOW(rseq),
+	ALLOW(exit),
 	/* See gate/foreground.h. */
 	ALLOW(getsid),
 	ALLOW(ioctl, ARG_IS(1, TIOCGPGRP)),

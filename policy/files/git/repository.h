@@ -1,17 +1,17 @@
 /* Where git keeps a repository, and which of its files make git run a program. */
 #pragma once
 
+#include "policy/files/plan.h"
 #include "policy/files/real_path.h"
 
-#include <stdbool.h>
-
-/* Tells of each such file, for the working tree or repository at the real `folder`. Many of them do not exist. */
-struct git_visitor {
-	void (*visit)(void *owner, const char *folder, const char *path, bool is_config);
-	void *owner;
+struct git_scope {
+	struct file_plan *plan;
+	const struct file_rules *rules;
+	struct jail_made made;
 };
 
-void git_each_risky_file(const char *folder, const struct git_visitor *visitor);
+/* Adds a node for each such file of the root at the real `folder`. Many of them do not exist. */
+void git_protect(const struct git_scope *scope, const char *folder);
 
 /*
  * Finds the repository that a linked worktree shares. Anyone who can write the worktree's .git can make it name any

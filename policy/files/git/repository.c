@@ -1,10 +1,11 @@
-#include "policy/files/git.h"
+#include "policy/files/git/repository.h"
 
 #include "common/bytes.h"
 #include "common/fd.h"
 #include "common/listing.h"
 #include "common/path.h"
 #include "common/util.h"
+#include "policy/files/denied_paths.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +14,11 @@
 enum {
 	MODULE_DEPTH_MAX = 16, /* of folders below .git/modules, those of nested submodules included */
 	CONFIG_SIZE_MAX = 1024 * 1024,
+};
+
+struct git_visitor {
+	void (*visit)(void *owner, const char *folder, const char *path, bool is_config);
+	void *owner;
 };
 
 static bool has_entry(const char *folder, const char *name)
@@ -174,7 +180,7 @@ static void visit_repository(struct descent descent, const char *folder, const c
 		look_into(below, on_module, descent);
 }
 
-void git_each_risky_file(const char *folder, const struct git_visitor *visitor)
+static void git_each_risky_file(const char *folder, const struct git_visitor *visitor)
 {
 	struct descent descent = { visitor };
 	/*
@@ -199,6 +205,18 @@ void git_each_risky_file(const char *folder, const struct git_visitor *visitor)
 	} else {
 		visit_repository(descent, folder, named);
 	}
+}
+
+static void on_git_file(void *owner, const char *folder, const char *path, bool is_config)
+{
+	const struct git_scope *scope = owner;
+	if (!(is_config && scope->rules->may_write_git_config))
+		denied_paths_add(scope->plan, folder, path, (struct file_node){ .marks = MARK_PROTECTED }, false);
+}
+
+void git_protect(const struct git_scope *scope, const char *folder)
+{
+	git_each_risky_file(folder, &(struct git_visitor){ on_git_file, (void *)scope });
 }
 
 bool git_find_shared_repository(const char *worktree, struct real_path *out)

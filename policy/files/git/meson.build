@@ -1,0 +1,5 @@
+sources += files(
+  'change.c',
+  'inspection.c',
+  'repository.c',
+)
