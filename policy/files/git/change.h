@@ -1,11 +1,10 @@
 /* Tells whether what git is about to store would make it run a program or lead it elsewhere. */
 #pragma once
 
-#include "common/bytes.h"
+#include "policy/files/git/layout.h"
 #include "policy/files/plan.h"
 
 enum {
-	GIT_TEXT_MAX = 4 * 1024 * 1024, /* of a config or of a rebase's list */
 	GIT_CULPRIT_MAX = 256,
 };
 

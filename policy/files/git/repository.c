@@ -1,11 +1,17 @@
+/*
+ * Walks the git folders of a root: its own, those of its worktrees and those of its submodules.
+ *
+ * The host's are held by mounts. One that the jail makes where the host's git will look for it, as .git in the root or
+ * for a submodule that .gitmodules names, is guarded by the gate alone. Any other that the jail makes is its own.
+ */
 #include "policy/files/git/repository.h"
 
-#include "common/bytes.h"
-#include "common/fd.h"
 #include "common/listing.h"
 #include "common/path.h"
 #include "common/util.h"
-#include "policy/files/denied_paths.h"
+#include "policy/files/git/config.h"
+#include "policy/files/git/guard.h"
+#include "policy/files/git/layout.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,124 +19,158 @@
 
 enum {
 	MODULE_DEPTH_MAX = 16, /* of folders below .git/modules, those of nested submodules included */
-	CONFIG_SIZE_MAX = 1024 * 1024,
 };
 
-struct git_visitor {
-	void (*visit)(void *owner, const char *folder, const char *path, bool is_config);
-	void *owner;
+struct risky_file {
+	const char *name;
+	unsigned marks;
 };
 
-static bool has_entry(const char *folder, const char *name)
-{
-	char path[PATH_MAX];
-	return path_join(folder, name, path) && lstat(path, &(struct stat){ 0 }) == 0;
-}
+/* Each worktree has its own. commondir sends git to another folder for its hooks and its config. */
+static const struct risky_file own_files[] = {
+	{ "commondir" },
+	{ "config.worktree", MARK_GIT_CONFIG },
+	{ "rebase-merge/git-rebase-todo", MARK_GIT_TODO | MARK_UNMOUNTED },
+	{ "rebase-merge/strategy", MARK_UNMOUNTED },
+	{ "sequencer/todo", MARK_GIT_TODO | MARK_UNMOUNTED },
+	{ "sequencer/opts", MARK_GIT_CONFIG | MARK_UNMOUNTED },
+};
 
-static bool is_repository(const char *folder)
-{
-	return has_entry(folder, "HEAD") && has_entry(folder, "objects") && has_entry(folder, "refs");
-}
+/* After the config come two old ways to name a remote, the pointer to another repository, and glab's aliases. */
+static const struct risky_file shared_files[] = {
+	{ "config", MARK_GIT_CONFIG }, { "remotes" },  { "branches", MARK_GIT_TEMPLATE },
+	{ "objects/info/alternates" }, { "glab-cli" },
+};
 
-static bool is_bare(const char *folder)
-{
-	return is_repository(folder) && !has_entry(folder, ".git");
-}
-
-/* NULL if it is no such file, or is larger. */
-static char *read_regular_file(const char *folder, const char *name, size_t limit)
-{
-	struct real_path file;
-	real_path_find(folder, name, NULL, &file);
-	char *text;
-	return !file.obstacle && S_ISREG(file.type) && file_read(file.text, limit, &text) >= 0 ? text : NULL;
-}
-
-/* Reads a file that holds one path, after `label`. */
-static bool read_pointer(const char *folder, const char *name, const char *label, char out[PATH_MAX])
-{
-	AUTO_FREE char *text = read_regular_file(folder, name, PATH_MAX);
-	if (!text)
-		return false;
-	struct bytes rest = bytes_of(text);
-	return bytes_drop_prefix(&rest, label) && bytes_trim(rest).len && bytes_copy(bytes_trim(rest), out, PATH_MAX);
-}
-
-static void visit_file(const struct git_visitor *visitor, const char *folder, const char *repository, const char *name)
-{
-	char path[PATH_MAX];
-	if (snprintf(path, sizeof(path), "%s/%s", repository, name) < (int)sizeof(path))
-		visitor->visit(visitor->owner, folder, path, strncmp(name, "config", strlen("config")) == 0);
-}
-
-/* commondir sends git to another folder for its hooks and its config. */
-static void visit_own_files(const struct git_visitor *visitor, const char *folder, const char *repository)
-{
-	visit_file(visitor, folder, repository, "commondir");
-	visit_file(visitor, folder, repository, "config.worktree");
-}
-
-/* A working tree's .git file says which repository, and so which hooks, git uses there. */
-static void visit_pointer(const struct git_visitor *visitor, const char *folder, const char *path)
-{
-	struct real_path real;
-	real_path_find(folder, path, NULL, &real);
-	if (S_ISREG(real.type) && strcmp(strrchr(real.text, '/'), "/.git") == 0)
-		visitor->visit(visitor->owner, folder, path, false);
-}
-
-/* git writes this line itself, always in this form. */
-static void visit_pointer_of_module(const struct git_visitor *visitor, const char *module)
-{
-	static const char label[] = "\n\tworktree = ";
-	AUTO_FREE char *config = read_regular_file(module, "config", CONFIG_SIZE_MAX);
-	const char *line = strstr(config ?: "", label);
-	char path[PATH_MAX];
-	if (line && snprintf(path, sizeof(path), "%.*s/.git", (int)strcspn(line + strlen(label), "\n"),
-	                     line + strlen(label)) < (int)sizeof(path))
-		visit_pointer(visitor, module, path);
-}
-
-struct descent {
-	const struct git_visitor *visitor;
+struct walk {
+	const struct git_scope *scope;
+	unsigned marks; /* for every node */
 	unsigned depth;
 	bool is_in_repository;
 };
 
-/* What cannot be looked into counts as a whole. */
-static void look_into(const char *folder, listing_visit *visit, struct descent descent)
+static bool is_made(const struct git_scope *scope, const char *folder, const char *name)
 {
-	if (listing_is_closed_by_owner(folder))
-		descent.visitor->visit(descent.visitor->owner, "/", folder, false);
+	char path[PATH_MAX];
+	return scope->made.has && path_join(folder, name, path) && scope->made.has(scope->made.owner, path);
+}
+
+/* git locks the file that a link leads to. */
+static void guard_lock(const struct walk *walk, const char *folder, const char *name)
+{
+	struct real_path real;
+	char lock[PATH_MAX];
+	real_path_find(folder, name, NULL, &real);
+	if (real.obstacle || snprintf(lock, sizeof(lock), "%s.lock", strrchr(real.text, '/') + 1) >= PATH_MAX)
+		return;
+	git_guard_path(walk->scope->plan, path_parent(real.text, real.text), lock, MARK_GIT_LOCK | MARK_UNMOUNTED);
+}
+
+static void guard_files(const struct walk *walk, const char *folder, const struct risky_file *files, size_t count)
+{
+	for (const struct risky_file *file = files; file < files + count; file++) {
+		if (file->marks == MARK_GIT_CONFIG && walk->scope->rules->may_write_git_config)
+			continue;
+		git_guard_path(walk->scope->plan, folder, file->name, file->marks | walk->marks);
+		if (file->marks & (MARK_GIT_CONFIG | MARK_GIT_TODO))
+			guard_lock(walk, folder, file->name);
+	}
+}
+
+/* Returns false if it has just been marked. Each of many worktrees leads to the same repository, and that to them all.
+ */
+static bool mark_folder(const struct walk *walk, const struct real_path *folder)
+{
+	struct file_plan *plan = walk->scope->plan;
+	for (size_t i = plan->count; i < plan->added; i++)
+		if ((plan->nodes[i].marks & ~MARK_UNMOUNTED) == MARK_GIT_FOLDER && !plan->nodes[i].rules[ALLOW_WRITE] &&
+		    strcmp(plan->nodes[i].path, folder->text) == 0)
+			return false;
+	if (git_is_in_reach(plan, folder->text))
+		file_plan_add(plan,
+		              &(struct file_node){ (char *)folder->text, folder->type, MARK_GIT_FOLDER | walk->marks });
+	return true;
+}
+
+static void guard_repository_files(const struct walk *walk, const char *folder)
+{
+	git_guard_hooks(walk->scope->plan, folder, "hooks", MARK_GIT_TEMPLATE | walk->marks);
+	guard_files(walk, folder, shared_files, COUNT(shared_files));
+	guard_files(walk, folder, own_files, COUNT(own_files));
+}
+
+/* Keeps the links on the way to a git folder, or else whatever stands in its way. Returns whether it can be one. */
+static bool find_folder(const struct walk *walk, const char *from, const char *path, struct real_path *out)
+{
+	char probe[PATH_MAX];
+	real_path_find(from, path, NULL, out);
+	if (snprintf(probe, sizeof(probe), "%s/commondir", path) < PATH_MAX)
+		git_guard_path(walk->scope->plan, from, probe, walk->marks);
+	return !out->obstacle && (!out->type || S_ISDIR(out->type));
+}
+
+/*
+ * Whether the jail has made the git folder of a worktree or a submodule, or may be doing so. It can replace any HEAD,
+ * but not the .git in a working tree of the host's.
+ */
+static bool is_new(const struct git_scope *scope, const char *folder)
+{
+	if (!scope->made.has || (git_has_entry(folder, "HEAD") && !is_made(scope, folder, "HEAD")))
+		return false;
+	char back[PATH_MAX];
+	struct real_path pointer;
+	if (!git_read_way_back(folder, back))
+		return true;
+	real_path_find(folder, back, NULL, &pointer);
+	return !pointer.obstacle && (!pointer.type || is_made(scope, pointer.text, ""));
+}
+
+/* A working tree's .git file says which repository, and so which hooks, git uses there. */
+static void guard_working_tree(const struct walk *walk, const char *own, const char *common)
+{
+	char back[PATH_MAX];
+	struct real_path pointer;
+	if (!git_read_way_back(own, back))
+		return;
+	real_path_find(own, back, NULL, &pointer);
+	if (pointer.obstacle || !S_ISREG(pointer.type) || is_made(walk->scope, pointer.text, ""))
+		return;
+	git_guard_path(walk->scope->plan, own, back, walk->marks);
+	git_guard_configured(walk->scope->plan, walk->scope->rules->places.home, path_parent(pointer.text, back),
+	                     common, own);
+}
+
+/* What cannot be looked into counts as a whole. */
+static void look_into(const char *folder, const char *name, listing_visit *visit, struct walk walk)
+{
+	AUTO_FREE char *path = malloc(PATH_MAX); /* not on the stack, since this nests */
+	if (!path || !path_join(folder, name, path))
+		return;
+	if (listing_is_closed_by_owner(path))
+		git_guard_path(walk.scope->plan, "/", path, 0);
 	else
-		listing_each(folder, visit, &descent);
+		listing_each(path, visit, &walk);
+}
+
+static listing_visit on_module;
+
+/* The steps of the walk nest, so their paths stay out of its frames. */
+__attribute__((noinline)) static void guard_worktree(const struct walk *walk, const char *folder)
+{
+	char common[PATH_MAX];
+	guard_files(walk, folder, own_files, COUNT(own_files));
+	git_guard_path(walk->scope->plan, folder, "gitdir", walk->marks);
+	guard_working_tree(walk, folder, path_parent(path_parent(folder, common), common));
 }
 
 static bool on_worktree(void *owner, const char *path, const char *name, mode_t type)
 {
-	const struct git_visitor *visitor = ((struct descent *)owner)->visitor;
-	char pointer[PATH_MAX];
-	if (!S_ISDIR(type))
-		return true;
-	visit_own_files(visitor, path, ".");
-	visit_file(visitor, path, ".", "gitdir");
-	if (read_pointer(path, "gitdir", "", pointer))
-		visit_pointer(visitor, path, pointer);
+	const struct walk *walk = owner;
+	if (S_ISDIR(type) && !is_new(walk->scope, path)) {
+		guard_worktree(walk, path);
+		look_into(path, "modules", on_module, *walk);
+	}
 	return true;
-}
-
-static void visit_shared_files(const struct git_visitor *visitor, const char *folder, const char *repository)
-{
-	visit_file(visitor, folder, repository, "hooks");
-	visit_file(visitor, folder, repository, "config");
-	/* Two old ways to name a remote, the pointer to another repository, and glab's aliases. `git init` makes one.
-	 */
-	static const char *const once_made[] = { "remotes", "branches", "objects/info/alternates", "glab-cli" };
-	struct real_path real;
-	real_path_find(folder, repository, NULL, &real);
-	for (size_t i = 0; i < COUNT(once_made) && S_ISDIR(real.type); i++)
-		visit_file(visitor, folder, repository, once_made[i]);
-	visit_own_files(visitor, folder, repository);
 }
 
 static bool holds_no_module(const char *name)
@@ -142,94 +182,109 @@ static bool holds_no_module(const char *name)
 	return false;
 }
 
-/*
- * A submodule's name may have slashes, and it may have submodules of its own. An earlier command could have renamed its
- * HEAD, or made a folder above it look like a repository. So it is known by its config too, and the search goes on
- * below.
- */
-static bool on_module(void *owner, const char *path, const char *name, mode_t type)
+/* An earlier command could have renamed a submodule's HEAD, so it is known by its config too. */
+__attribute__((noinline)) static bool guard_if_module(const struct walk *walk, const char *folder)
 {
-	struct descent deeper = *(struct descent *)owner;
-	if (!S_ISDIR(type) || ++deeper.depth > MODULE_DEPTH_MAX || (deeper.is_in_repository && holds_no_module(name)))
+	struct real_path real;
+	real_path_find(folder, "config", NULL, &real);
+	if (!S_ISREG(real.type) && !git_has_entry(folder, "HEAD"))
+		return false;
+	if (is_new(walk->scope, folder))
 		return true;
-	struct real_path config;
-	char worktrees[PATH_MAX];
-	real_path_find(path, "config", NULL, &config);
-	deeper.is_in_repository = S_ISREG(config.type) || has_entry(path, "HEAD");
-	if (deeper.is_in_repository) {
-		visit_shared_files(deeper.visitor, path, ".");
-		visit_pointer_of_module(deeper.visitor, path);
-		if (path_join(path, "worktrees", worktrees))
-			look_into(worktrees, on_worktree, deeper);
-	}
-	look_into(path, on_module, deeper);
+	real_path_find(folder, ".", NULL, &real);
+	if (mark_folder(walk, &real))
+		guard_repository_files(walk, folder);
+	guard_working_tree(walk, folder, folder);
 	return true;
 }
 
-static void visit_repository(struct descent descent, const char *folder, const char *repository)
+/*
+ * A submodule's name may have slashes, and it may have submodules of its own. An earlier command could have made a
+ * folder above it look like a repository, so the search goes on below.
+ */
+static bool on_module(void *owner, const char *path, const char *name, mode_t type)
 {
-	visit_shared_files(descent.visitor, folder, repository);
+	struct walk deeper = *(struct walk *)owner;
+	if (!S_ISDIR(type) || ++deeper.depth > MODULE_DEPTH_MAX || (deeper.is_in_repository && holds_no_module(name)))
+		return true;
+	deeper.is_in_repository = guard_if_module(&deeper, path);
+	if (deeper.is_in_repository)
+		look_into(path, "worktrees", on_worktree, deeper);
+	look_into(path, "", on_module, deeper);
+	return true;
+}
+
+static void guard_repository(const struct walk *walk, const char *folder)
+{
+	guard_repository_files(walk, folder);
+	look_into(folder, "worktrees", on_worktree, *walk);
+	look_into(folder, "modules", on_module, *walk);
+}
+
+/* `git submodule update` adopts whatever it finds in a submodule's place. The walk has dealt with the host's. */
+static void guard_place_of_module(struct walk walk, const char *own, struct bytes name)
+{
+	char path[PATH_MAX];
 	struct real_path real;
-	char below[PATH_MAX];
-	real_path_find(folder, repository, NULL, &real);
-	if (real.obstacle || !S_ISDIR(real.type))
+	if (!name.len || snprintf(path, sizeof(path), "modules/%.*s", BYTES_ARGS(name)) >= PATH_MAX ||
+	    git_path_turns_back(path))
 		return;
-	if (path_join(real.text, "worktrees", below))
-		look_into(below, on_worktree, descent);
-	if (path_join(real.text, "modules", below))
-		look_into(below, on_module, descent);
+	real_path_find(own, path, NULL, &real);
+	if (!real.type || (S_ISDIR(real.type) && is_new(walk.scope, real.text)))
+		walk.marks |= MARK_UNMOUNTED;
+	if (find_folder(&walk, own, path, &real) && mark_folder(&walk, &real))
+		guard_repository_files(&walk, real.text);
 }
 
-static void git_each_risky_file(const char *folder, const struct git_visitor *visitor)
+static void guard_named_modules(const struct walk *walk, const char *top, const char *own)
 {
-	struct descent descent = { visitor };
-	/*
-	 * With a HEAD, a folder can be made into a bare repository, whose config git then reads. But git tries .git
-	 * first, and a clone can bring a HEAD along, so .git counts either way.
-	 */
-	if (has_entry(folder, "HEAD"))
-		visit_repository(descent, folder, ".");
-	if (!is_bare(folder))
-		visitor->visit(visitor->owner, folder, "HEAD", false);
-	char named[PATH_MAX], common[PATH_MAX];
-	if (!read_pointer(folder, ".git", "gitdir:", named)) {
-		visit_repository(descent, folder, ".git");
-		return;
-	}
-	visitor->visit(visitor->owner, folder, ".git", false);
-	struct real_path own;
-	real_path_find(folder, named, NULL, &own);
-	if (!own.obstacle && read_pointer(own.text, "commondir", "", common)) {
-		visit_own_files(visitor, folder, named);
-		visit_repository(descent, own.text, common);
-	} else {
-		visit_repository(descent, folder, named);
-	}
+	AUTO_FREE char *text = NULL;
+	ssize_t length = git_is_in_reach(walk->scope->plan, own) ? git_read_file(top, ".gitmodules", &text) : 0;
+	struct git_config config = { { (const uint8_t *)text, length < 0 ? 0 : (size_t)length } };
+	for (struct git_entry entry; !walk->scope->plan->error && git_config_next(&config, &entry);)
+		if (git_key_is(entry.key, "submodule.*.path"))
+			guard_place_of_module(*walk, own, git_key_subsection(entry.key));
 }
 
-static void on_git_file(void *owner, const char *folder, const char *path, bool is_config)
+/* With a HEAD, a folder can be made into a bare repository, whose config git then reads. A clone can bring one along.
+ */
+static void guard_as_bare(const struct git_scope *scope, const char *folder)
 {
-	const struct git_scope *scope = owner;
-	if (!(is_config && scope->rules->may_write_git_config))
-		denied_paths_add(scope->plan, folder, path, (struct file_node){ .marks = MARK_PROTECTED }, false);
+	struct real_path real;
+	bool is_bare = git_is_repository(folder) && !git_has_entry(folder, ".git");
+	if (!is_bare)
+		git_guard_path(scope->plan, folder, "HEAD", 0);
+	if (!git_has_entry(folder, "HEAD"))
+		return;
+	real_path_find(folder, ".", NULL, &real);
+	struct walk bare = { scope, is_made(scope, folder, "") && is_bare ? MARK_UNMOUNTED : 0 };
+	if (!is_bare || mark_folder(&bare, &real))
+		guard_repository(&bare, folder);
+	if (is_bare && !git_is_named(folder, ".git"))
+		git_guard_configured(scope->plan, scope->rules->places.home, folder, folder, folder);
 }
 
 void git_protect(const struct git_scope *scope, const char *folder)
 {
-	git_each_risky_file(folder, &(struct git_visitor){ on_git_file, (void *)scope });
-}
-
-bool git_find_shared_repository(const char *worktree, struct real_path *out)
-{
-	char named[PATH_MAX], expected[PATH_MAX];
-	struct real_path own, back;
-	if (!read_pointer(worktree, ".git", "gitdir:", named) || !path_join(worktree, ".git", expected))
-		return false;
-	real_path_find(worktree, named, NULL, &own);
-	if (own.obstacle || !read_pointer(own.text, "gitdir", "", named))
-		return false;
-	real_path_find(own.text, named, NULL, &back);
-	real_path_find(own.text, "../..", NULL, out);
-	return strcmp(back.text, expected) == 0 &&
-	       strcmp(strrchr(path_parent(own.text, named), '/'), "/worktrees") == 0 && is_repository(out->text);
+	struct walk walk = { scope, is_made(scope, folder, ".git") ? MARK_UNMOUNTED : 0 };
+	guard_as_bare(scope, folder);
+	char named[PATH_MAX];
+	struct real_path own, common;
+	bool has_pointer = git_read_pointer(folder, ".git", named) == 0;
+	if (has_pointer)
+		git_guard_path(scope->plan, folder, ".git", walk.marks);
+	if (!find_folder(&walk, folder, has_pointer ? named : ".git", &own) ||
+	    (!own.type && !git_is_in_reach(scope->plan, own.text)))
+		return;
+	common = own;
+	if (git_read_pointer(own.text, "commondir", named) == 0) {
+		if (mark_folder(&walk, &own))
+			guard_files(&walk, own.text, own_files, COUNT(own_files));
+		if (!find_folder(&walk, own.text, named, &common))
+			return;
+	}
+	if (mark_folder(&walk, &common))
+		guard_repository(&walk, common.text);
+	guard_named_modules(&walk, folder, own.text);
+	git_guard_configured(scope->plan, scope->rules->places.home, folder, common.text, own.text);
 }
