@@ -6,7 +6,7 @@ endif
 unit = static_library('unit', 'unit/tree.c', 'unit/unit.c', dependencies: [internals, check])
 foreach module : [
   'advice', 'background_close', 'bytes', 'change', 'channel', 'ci', 'classify', 'cpu_quota', 'denial_lines',
-  'destination', 'dns_message', 'explain', 'file_rules', 'glob', 'hosts', 'http_body', 'http_head',
+  'destination', 'dns_message', 'explain', 'file_rules', 'git', 'git_config', 'glob', 'hosts', 'http_body', 'http_head',
   'message', 'name_scanner', 'name_table', 'name_verdict', 'path', 'plan', 'policy', 'polling', 'publication',
   'real_path', 'redaction', 'resolv_conf', 'rule', 'ruleset', 'screen', 'search_list', 'settings', 'settings_paths',
   'shell_words', 'slots', 'socks_message', 'survey', 'text', 'upstream', 'verdict', 'witness',
@@ -18,7 +18,7 @@ endforeach
 
 # fuzz/run builds the real fuzzers. Compiling them here keeps them under the same warnings, and shows them to clang-tidy.
 static_library('fuzz',
-  'fuzz/control.c', 'fuzz/dns.c', 'fuzz/file_settings.c', 'fuzz/fuzz.c', 'fuzz/glob.c', 'fuzz/http.c',
+  'fuzz/control.c', 'fuzz/dns.c', 'fuzz/file_settings.c', 'fuzz/fuzz.c', 'fuzz/git.c', 'fuzz/glob.c', 'fuzz/http.c',
   'fuzz/rules.c', 'fuzz/settings.c', 'fuzz/socks.c', 'fuzz/message.c', 'fuzz/tls_names.c',
   dependencies: internals)
 
