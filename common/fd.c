@@ -102,6 +102,12 @@ int fd_open_at(int folder, const char *path, int flags)
 	return fd < 0 ? -errno : fd;
 }
 
+const char *fd_link(int fd, char out[FD_LINK_MAX])
+{
+	snprintf(out, FD_LINK_MAX, "/proc/self/fd/%d", fd);
+	return out;
+}
+
 ssize_t fd_read_all(int fd, size_t limit, char **out)
 {
 	AUTO_FREE char *text = NULL;

@@ -46,6 +46,13 @@ bool fd_is_listed(int fd, const int *list, size_t count);
 /* Close-on-exec. Returns a negative errno on failure. */
 int fd_open_at(int folder, const char *path, int flags);
 
+enum {
+	FD_LINK_MAX = sizeof("/proc/self/fd/-2147483648")
+};
+
+/* The path by which this process can name the descriptor's file. Returns `out`. */
+const char *fd_link(int fd, char out[FD_LINK_MAX]);
+
 /*
  * Both read a whole file, a pipe too, into a new NUL-terminated buffer. They return its length; -EFBIG above `limit`.
  */

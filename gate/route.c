@@ -3,7 +3,6 @@
 #include "common/fd.h"
 #include "common/netlink.h"
 #include "gate/child_handlers.h"
-#include "gate/files/write_call.h"
 #include "gate/listens.h"
 #include "gate/other_processes.h"
 #include "gate/presence.h"
@@ -177,7 +176,7 @@ static int protocol_in_jail(const struct router *router, int fd)
 	return is_ours ? fd_option(fd, SOL_SOCKET, SO_PROTOCOL) : 0;
 }
 
-/* No rule rests on these two calls, so the kernel may run any that is of no interest. */
+/* No rule of the network rests on these two calls, so the kernel may run any that is of no interest. */
 static void on_listen_or_bind(struct router *router, const struct notification *notification)
 {
 	bool listens = notification->syscall == SYS_listen;
@@ -214,14 +213,15 @@ static void refuse_mount_namespace(struct router *router, const struct notificat
 	notification_answer(notification, -EPERM);
 }
 
-static bool serve_at_once(const void *owner, const struct notification *notification)
+static bool serve_at_once(void *owner, const struct notification *notification)
 {
 	const struct router *router = owner;
-	if (notification->syscall == SYS_rt_sigaction) {
-		child_handlers_serve(notification);
+	if (router->writes && writes_serve(router->writes, notification))
 		return true;
-	}
-	return write_call_is_one(notification->syscall) && writes_serve_at_once(router->writes, notification);
+	if (notification->syscall != SYS_rt_sigaction)
+		return false;
+	child_handlers_serve(notification);
+	return true;
 }
 
 static void serve(void *owner, const struct notification *notification)
@@ -231,8 +231,6 @@ static void serve(void *owner, const struct notification *notification)
 		on_connect(router, notification);
 	else if (notification->syscall == SYS_listen || notification->syscall == SYS_bind)
 		on_listen_or_bind(router, notification);
-	else if (write_call_is_one(notification->syscall))
-		writes_serve(router->writes, notification);
 	else if (notification->syscall == SYS_unshare || notification->syscall == SYS_clone)
 		refuse_mount_namespace(router, notification);
 	else if (other_processes_can_name(notification->syscall))
@@ -249,7 +247,7 @@ int router_start(struct router *router, int *listener, struct fault *fault)
 	if (!router->namespace_id)
 		return fault_set(fault, 0, "Linux 5.14 or later",
 		                 "this kernel is too old to tell which namespace a socket is in (SO_NETNS_COOKIE)");
-	router->receiver = (struct receiver){ serve_at_once, serve, router };
+	router->receiver = (struct receiver){ serve_at_once, serve, router, router->writes };
 	return receiver_start(&router->receiver, router->calls->loop, listener, fault);
 }
 

@@ -28,7 +28,7 @@ struct router {
 	struct unix_connects *unix_connects;
 	struct datagrams *datagrams;
 	struct notices *notices;
-	struct writes *writes; /* used only with file rules */
+	struct writes *writes; /* NULL without file rules */
 	const struct udp_ports *udp_ports;
 	struct foreground *foreground;
 

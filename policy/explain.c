@@ -44,8 +44,11 @@ static const char *explain_write(const struct event *event, const struct policy 
 		used = snprintf(out, ADVICE_MAX, "the rule deny-read %s hides it", event->rule);
 	else if (event->reason == REASON_HOLDS_DENIED)
 		used = snprintf(out, ADVICE_MAX, "that would also change %s, which may not be written", event->rule);
-	else if (event->reason == REASON_APPEARED)
-		used = snprintf(out, ADVICE_MAX, "if you did not make it, look at it before anything uses it");
+	else if (event->reason == REASON_GIT_LINK)
+		used = snprintf(out, ADVICE_MAX, "git would follow a link there when it runs outside the jail");
+	else if (event->reason == REASON_GIT_CHANGE)
+		used = snprintf(out, ADVICE_MAX, "with %s, git may run a program or go elsewhere outside the jail; ",
+		                event->rule);
 	else if (event->reason == REASON_PROTECTED)
 		used = snprintf(out, ADVICE_MAX, "it is protected, as it decides what runs outside the jail%s",
 		                event->to_allow[0] ? "; " : "");

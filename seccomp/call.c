@@ -12,7 +12,6 @@
 #include <sys/time.h>
 
 enum {
-	ERESTARTSYS = 512, /* the kernel's own: restart the call or fail it with EINTR, as the signal's handler asks */
 	ALARM_MICROSECONDS = 100000,
 	LOOKS_PER_TICK = 64, /* at waiting threads, for a signal */
 };

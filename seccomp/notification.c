@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/audit.h>
 #include <linux/seccomp.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
@@ -32,7 +32,9 @@ int notification_receive(int listener, struct notification *out)
 	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &raw) < 0)
 		return -errno;
 	*out = (struct notification){ listener, raw.id, (pid_t)raw.pid, raw.data.nr };
-	memcpy(out->arguments, raw.data.args, sizeof(out->arguments));
+	out->is_foreign = !(raw.data.arch & __AUDIT_ARCH_64BIT);
+	for (size_t i = 0; i < sizeof(out->arguments) / sizeof(out->arguments[0]); i++)
+		out->arguments[i] = out->is_foreign ? (uint32_t)raw.data.args[i] : raw.data.args[i];
 	return 0;
 }
 

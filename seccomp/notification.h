@@ -6,7 +6,8 @@
 #include <sys/types.h>
 
 enum {
-	ANY_FD_NUMBER = -1
+	ANY_FD_NUMBER = -1,
+	ERESTARTSYS = 512, /* the kernel's own: restart the call or fail it with EINTR, as the signal's handler asks */
 };
 
 struct notification {
@@ -15,6 +16,7 @@ struct notification {
 	pid_t thread;
 	int syscall;
 	uint64_t arguments[6];
+	bool is_foreign; /* it is a 32-bit call, and `syscall` is a number of that ABI */
 };
 
 /* Has the kernel hand the processor straight from caller to listener and back, where it can (Linux 6.6). */

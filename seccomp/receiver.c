@@ -9,6 +9,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+enum {
+	WAITING_THREADS_MAX = 2
+};
+
 static bool has_callers(int listener)
 {
 	struct pollfd state = { listener, POLLIN, 0 };
@@ -23,6 +27,34 @@ static void enqueue(const struct receiver *receiver, struct notification *notifi
 		notification_answer(notification, -ENOBUFS);
 }
 
+static void *receive(void *argument);
+
+/* The other thread counts as waiting from now on. */
+static void call_another_thread(struct receiver *receiver)
+{
+	receiver->waiting++;
+	for (int parked = receiver->parked; parked > 0;) {
+		if (atomic_compare_exchange_weak(&receiver->parked, &parked, parked - 1)) {
+			sem_post(&receiver->unparking);
+			return;
+		}
+	}
+	if (++receiver->threads > RECEIVING_THREADS_MAX || thread_start(receive, receiver) < 0) {
+		receiver->threads--;
+		receiver->waiting--;
+	}
+}
+
+static void park_if_spare(struct receiver *receiver)
+{
+	for (int waiting = receiver->waiting; waiting < WAITING_THREADS_MAX;)
+		if (atomic_compare_exchange_weak(&receiver->waiting, &waiting, waiting + 1))
+			return;
+	receiver->parked++;
+	while (sem_wait(&receiver->unparking) < 0)
+		continue;
+}
+
 _Noreturn static void *receive(void *argument)
 {
 	struct receiver *receiver = argument;
@@ -31,10 +63,15 @@ _Noreturn static void *receive(void *argument)
 	for (;;) {
 		struct notification notification;
 		int result = notification_receive(receiver->listener, &notification);
-		if (result == 0 && !receiver->serve_at_once(receiver->owner, &notification))
+		if (receiver->is_stopped || (result < 0 && !has_callers(receiver->listener)))
+			poll(NULL, 0, -1); /* until the gate exits: the filter may not let one thread end alone */
+		if (result < 0)
+			continue;
+		if (--receiver->waiting == 0 && receiver->may_take_long)
+			call_another_thread(receiver);
+		if (!receiver->serve_at_once(receiver->owner, &notification))
 			enqueue(receiver, &notification);
-		else if (result < 0 && !has_callers(receiver->listener))
-			poll(NULL, 0, -1); /* until the gate exits: the filter does not let one thread end alone */
+		park_if_spare(receiver);
 	}
 }
 
@@ -59,6 +96,8 @@ int receiver_start(struct receiver *receiver, struct ev_loop *loop, int *listene
 	ev_io_start(loop, &receiver->queued);
 
 	sem_init(&receiver->has_started, 0, 0);
+	sem_init(&receiver->unparking, 0, 0);
+	receiver->threads = receiver->waiting = 1;
 	int result = thread_start(receive, receiver);
 	if (result < 0)
 		return fault_set(fault, -result, NULL, "cannot start the gate's second thread");
@@ -69,5 +108,6 @@ int receiver_start(struct receiver *receiver, struct ev_loop *loop, int *listene
 
 void receiver_stop(struct receiver *receiver, struct ev_loop *loop)
 {
+	receiver->is_stopped = true;
 	ev_io_stop(loop, &receiver->queued);
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* What lets root pass file permissions and signal other users, as it would outside. */
-static const uint64_t ROOT_CAPS = CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_DAC_READ_SEARCH) | CAP_BIT(CAP_KILL);
+static const uint64_t ROOT_CAPS = CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_DAC_READ_SEARCH) | CAP_BIT(CAP_FOWNER) | CAP_BIT(CAP_FSETID) | CAP_BIT(CAP_KILL);
 
 static int read_groups(const char *status, struct credentials *out)
 {
@@ -32,17 +32,26 @@ int credentials_read(const struct notification *caller, struct credentials *out)
 	int result = process_status(caller->thread, &status) ?: caps_get(&out->gate_caps) ?: read_groups(status, out);
 	if (result < 0)
 		return result;
-	id_t users[2], groups[2]; /* real, effective */
-	if (process_status_numbers(status, "Uid", users, 2) != 2 ||
-	    process_status_numbers(status, "Gid", groups, 2) != 2)
+	id_t users[4], groups[4]; /* real, effective, saved, for files */
+	if (process_status_numbers(status, "Uid", users, COUNT(users)) != COUNT(users) ||
+	    process_status_numbers(status, "Gid", groups, COUNT(groups)) != COUNT(groups))
 		return -ESRCH;
+	out->process = (pid_t)strtol(process_status_field(status, "Tgid"), NULL, 10);
 	out->uid = users[1];
+	out->file_uid = users[3];
 	out->gid = groups[1];
+	out->file_gid = groups[3];
 	out->umask = (mode_t)strtoul(process_status_field(status, "Umask"), NULL, 8);
-	out->has_other_ids = out->uid != geteuid() || out->gid != getegid();
-	out->effective_caps = strtoull(process_status_field(status, "CapEff"), NULL, 16) & ROOT_CAPS;
-	/* In a user namespace of its own making, anyone has every capability. */
-	if (out->effective_caps && !process_shares_namespace(caller->thread, "user"))
+	uid_t own_uid = geteuid();
+	out->has_other_ids =
+	        out->uid != own_uid || out->gid != getegid() || out->file_uid != out->uid || out->file_gid != out->gid;
+	out->effective_caps =
+	        strtoull(process_status_field(status, "CapEff"), NULL, 16) & ROOT_CAPS & out->gate_caps.permitted;
+	/*
+	 * In a user namespace of its own making anyone has every capability, over the files whose ids it has. In an
+	 * ordinary user's jail, that is the one id that the gate has too.
+	 */
+	if (out->effective_caps && own_uid == 0 && !process_shares_namespace(caller->thread, "user"))
 		out->effective_caps = 0;
 	return notification_is_valid(caller) ? 0 : -ESRCH;
 }
@@ -52,10 +61,29 @@ void credentials_free(struct credentials *credentials)
 	free(credentials->groups);
 }
 
-/* libc's own functions would change the ids of the gate's other thread too. */
+/* libc's own functions would change the ids of the gate's other threads too. */
 static long set_effective_id(long call, id_t id)
 {
 	return syscall(call, -1, id, -1);
+}
+
+/* These calls tell only what the id was before. */
+static bool set_file_id(long call, id_t id)
+{
+	syscall(call, id);
+	return (id_t)syscall(call, -1) == id;
+}
+
+static int take_ids(const struct credentials *credentials)
+{
+	if (set_effective_id(SYS_setresgid, credentials->gid) < 0 ||
+	    set_effective_id(SYS_setresuid, credentials->uid) < 0)
+		return -errno;
+	if (credentials->file_uid == credentials->uid && credentials->file_gid == credentials->gid)
+		return 0;
+	bool is_set = caps_set(&credentials->gate_caps) == 0 && set_file_id(SYS_setfsgid, credentials->file_gid) &&
+	              set_file_id(SYS_setfsuid, credentials->file_uid);
+	return is_set ? 0 : -EPERM;
 }
 
 int credentials_enter(const struct credentials *credentials)
@@ -65,9 +93,7 @@ int credentials_enter(const struct credentials *credentials)
 		return -errno;
 	struct caps lesser = credentials->gate_caps;
 	lesser.effective = credentials->effective_caps;
-	bool failed = credentials->has_other_ids && (set_effective_id(SYS_setresgid, credentials->gid) < 0 ||
-	                                             set_effective_id(SYS_setresuid, credentials->uid) < 0);
-	int result = failed ? -errno : caps_set(&lesser);
+	int result = (credentials->has_other_ids ? take_ids(credentials) : 0) ?: caps_set(&lesser);
 	if (result < 0)
 		credentials_leave(credentials);
 	return result;

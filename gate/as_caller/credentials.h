@@ -8,8 +8,9 @@
 #include "seccomp/notification.h"
 
 struct credentials {
-	uid_t uid;
-	gid_t gid;
+	pid_t process;
+	uid_t uid, file_uid; /* the second differs only after setfsuid() */
+	gid_t gid, file_gid;
 	gid_t *groups;
 	size_t group_count;
 	uint64_t effective_caps;

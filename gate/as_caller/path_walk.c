@@ -1,17 +1,19 @@
 #include "gate/as_caller/path_walk.h"
 
 #include "common/fd.h"
-#include "common/path.h"
+#include "common/util.h"
 #include "gate/as_caller/proc_links.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -19,49 +21,78 @@ enum {
 	LINKS_MAX = 40, /* as in the kernel */
 	PROC_ROOT_INODE = 1,
 	MOUNTED_NOSYMFOLLOW = 0x2000, /* ST_NOSYMFOLLOW, which glibc 2.33 lacks */
+	ENDED = 1, /* what a step returns if it has found the end */
 };
+
+static const uint64_t WITHIN_START = RESOLVE_BENEATH | RESOLVE_IN_ROOT;
 
 struct walk {
 	pid_t thread;
 	const struct credentials *credentials;
-	int root, here;
+	const struct walk_request *request;
+	struct walk_end *end;
+	int root; /* -1 until it is needed */
+	int here;
 	unsigned links;
-	char *rest; /* what remains to be walked; it points into `path` */
-	char *path;
-	char name[NAME_MAX + 1]; /* of the last step */
-	bool keeps_last_link, is_open_for_writing;
+	const char *rest; /* what remains to be walked */
+	char *joined;     /* into which that points, once a link has been followed */
 };
 
-const char *path_walk_start(pid_t thread, int folder, char *out, size_t size)
+int path_walk_open_root(pid_t thread)
 {
+	char link[32];
+	snprintf(link, sizeof(link), "/proc/%d/root", thread);
+	return fd_open_at(AT_FDCWD, link, O_PATH);
+}
+
+int path_walk_open_start(pid_t thread, int folder)
+{
+	char link[64];
 	if (folder == AT_FDCWD)
-		snprintf(out, size, "/proc/%d/cwd", thread);
+		snprintf(link, sizeof(link), "/proc/%d/cwd", thread);
 	else
-		snprintf(out, size, "/proc/%d/fd/%d", thread, folder);
-	return out;
+		snprintf(link, sizeof(link), "/proc/%d/fd/%d", thread, folder);
+	int fd = fd_open_at(AT_FDCWD, link, O_PATH);
+	return fd == -ENOENT ? -EBADF : fd;
+}
+
+static bool are_alike(int first, int second, unsigned in_what)
+{
+	struct statx a, b;
+	if (statx(first, "", AT_EMPTY_PATH, in_what, &a) < 0 || statx(second, "", AT_EMPTY_PATH, in_what, &b) < 0)
+		return true;
+	return a.stx_mnt_id == b.stx_mnt_id && (!(in_what & STATX_INO) || a.stx_ino == b.stx_ino);
+}
+
+static bool crosses_forbidden_mount(const struct walk *walk, int fd)
+{
+	return walk->request->resolve & RESOLVE_NO_XDEV && walk->here >= 0 && !are_alike(walk->here, fd, STATX_MNT_ID);
 }
 
 static int move_to(struct walk *walk, int fd)
 {
 	if (fd < 0)
 		return fd;
+	bool is_forbidden = crosses_forbidden_mount(walk, fd);
 	fd_close(&walk->here);
 	walk->here = fd;
-	return 0;
+	return is_forbidden ? -EXDEV : 0;
+}
+
+static int copy_of(int fd)
+{
+	int copy = fd < 0 ? fd : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return fd >= 0 && copy < 0 ? -errno : copy;
+}
+
+static int root_of(struct walk *walk)
+{
+	return walk->root < 0 ? walk->root = path_walk_open_root(walk->thread) : walk->root;
 }
 
 static int move_to_root(struct walk *walk)
 {
-	int copy = fcntl(walk->root, F_DUPFD_CLOEXEC, 0);
-	return move_to(walk, copy < 0 ? -errno : copy);
-}
-
-static bool is_at_root(const struct walk *walk)
-{
-	struct statx here, root;
-	return statx(walk->here, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &here) < 0 ||
-	       statx(walk->root, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &root) < 0 ||
-	       (here.stx_ino == root.stx_ino && here.stx_mnt_id == root.stx_mnt_id);
+	return walk->request->resolve & RESOLVE_BENEATH ? -EXDEV : move_to(walk, copy_of(root_of(walk)));
 }
 
 static int open_as_caller(const struct walk *walk, const char *name, int flags)
@@ -89,8 +120,8 @@ static int follow_text(struct walk *walk, const char *text)
 	char *joined;
 	if (asprintf(&joined, "%s%s", text, walk->rest) < 0)
 		return -ENOBUFS;
-	free(walk->path);
-	walk->rest = walk->path = joined;
+	free(walk->joined);
+	walk->rest = walk->joined = joined;
 	return text[0] == '/' ? move_to_root(walk) : 0;
 }
 
@@ -103,7 +134,7 @@ static bool is_protected(const struct walk *walk, int link, const char *name)
 	struct stat folder, status;
 	if (fstat(walk->here, &folder) < 0 || fstat(link, &status) < 0)
 		return true;
-	if ((folder.st_mode & shared) != shared || status.st_uid == walk->credentials->uid)
+	if ((folder.st_mode & shared) != shared || status.st_uid == walk->credentials->file_uid)
 		return false;
 	AUTO_CLOSE int followed = open_as_caller(walk, name, 0);
 	return followed == -EACCES;
@@ -123,7 +154,9 @@ static int follow_proc_link(struct walk *walk, int link, const char *name)
 	if (fstat(walk->here, &folder) < 0 || fstat(link, &status) < 0)
 		return -errno;
 	if (folder.st_ino != PROC_ROOT_INODE) { /* root, cwd, fd/N: these lead to a file, whatever their text says */
-		walk->is_open_for_writing = !walk->rest[0] && status.st_mode & S_IWUSR;
+		if (walk->request->resolve & (RESOLVE_NO_MAGICLINKS | WITHIN_START))
+			return walk->request->resolve & RESOLVE_NO_MAGICLINKS ? -ELOOP : -EXDEV;
+		walk->end->is_open_for_writing = !walk->rest[0] && status.st_mode & S_IWUSR;
 		bool may_follow = proc_links_access(walk->here, walk->thread) != PROC_LINKS_CLOSED;
 		return may_follow ? move_to(walk, open_entry(walk, name, walk->rest[0] ? O_DIRECTORY : 0)) : -EACCES;
 	}
@@ -134,98 +167,134 @@ static int follow_proc_link(struct walk *walk, int link, const char *name)
 	return proc_links_self(walk->here, walk->thread, is_thread, text) ?: follow_text(walk, text);
 }
 
+static int follow_link(struct walk *walk, int link, const char *name)
+{
+	struct statfs file_system;
+	if (fstatfs(link, &file_system) < 0)
+		return -errno;
+	if (++walk->links > LINKS_MAX || file_system.f_flags & MOUNTED_NOSYMFOLLOW ||
+	    walk->request->resolve & RESOLVE_NO_SYMLINKS)
+		return -ELOOP;
+	return (file_system.f_type == PROC_SUPER_MAGIC ? follow_proc_link : follow_plain_link)(walk, link, name);
+}
+
+static int end_at(struct walk *walk, int *entry)
+{
+	walk->end->folder = fd_move(&walk->here);
+	walk->end->entry = fd_move(entry);
+	return ENDED;
+}
+
 static int step(struct walk *walk, const char *name)
 {
-	if (strcmp(name, "..") == 0 && is_at_root(walk))
+	const struct walk_request *request = walk->request;
+	bool is_last = !walk->rest[strspn(walk->rest, "/")];
+	bool leaves_root = strcmp(name, "..") == 0 && are_alike(walk->here, root_of(walk), STATX_INO | STATX_MNT_ID);
+	if (leaves_root && request->resolve & RESOLVE_BENEATH)
+		return -EXDEV;
+	if (leaves_root)
 		name = ".";
 	/* Asking for a folder is what sets off an automount. */
-	bool needs_folder = walk->rest[0];
+	bool needs_folder = walk->rest[0] && !(is_last && request->means_entry);
 	AUTO_CLOSE int entry = needs_folder ? open_entry(walk, name, O_NOFOLLOW | O_DIRECTORY) : -ENOTDIR;
-	if (entry != -ENOTDIR)
+	if (entry != -ENOTDIR && !is_last)
 		return move_to(walk, fd_move(&entry));
-	entry = open_entry(walk, name, O_NOFOLLOW);
-	struct stat status;
-	struct statfs file_system;
-	if (entry < 0 || fstat(entry, &status) < 0)
-		return entry < 0 ? entry : -errno;
-	if (!S_ISLNK(status.st_mode) || (!needs_folder && walk->keeps_last_link))
-		return needs_folder ? -ENOTDIR : move_to(walk, fd_move(&entry));
-	if (fstatfs(entry, &file_system) < 0)
+	if (entry == -ENOTDIR)
+		entry = open_entry(walk, name, O_NOFOLLOW);
+	if (entry < 0)
+		return is_last && (entry == -ENOENT || entry == -ENAMETOOLONG) ? end_at(walk, &entry) : entry;
+	if (fstat(entry, &walk->end->status) < 0)
 		return -errno;
-	if (++walk->links > LINKS_MAX || file_system.f_flags & MOUNTED_NOSYMFOLLOW)
-		return -ELOOP;
-	return (file_system.f_type == PROC_SUPER_MAGIC ? follow_proc_link : follow_plain_link)(walk, entry, name);
+	if (crosses_forbidden_mount(walk, entry))
+		return -EXDEV;
+	mode_t type = walk->end->status.st_mode;
+	if (S_ISLNK(type) && (needs_folder || (request->follows && !walk->rest[0])))
+		return follow_link(walk, entry, name);
+	if (needs_folder && !S_ISDIR(type))
+		return -ENOTDIR;
+	return is_last ? end_at(walk, &entry) : move_to(walk, fd_move(&entry));
+}
+
+/* If this fails, the steps find out why. */
+static void skip_plain_folders(struct walk *walk)
+{
+	const char *start = walk->rest + strspn(walk->rest, "/"), *last = strchr(start, '\0');
+	while (last > start && last[-1] == '/')
+		last--;
+	last = memrchr(start, '/', (size_t)(last - start));
+	if (!last || memmem(start, (size_t)(last - start), "..", 2) || credentials_enter(walk->credentials) < 0)
+		return;
+	char folders[PATH_MAX];
+	*(char *)mempcpy(folders, start, (size_t)(last - start)) = '\0';
+	struct open_how how = { O_PATH | O_DIRECTORY | O_CLOEXEC,
+		                .resolve = RESOLVE_NO_SYMLINKS | (walk->request->resolve & RESOLVE_NO_XDEV) };
+	int fd = (int)syscall(SYS_openat2, walk->here, folders, &how, sizeof(how));
+	credentials_leave(walk->credentials);
+	if (move_to(walk, fd) == 0)
+		walk->rest = last;
 }
 
 static int walk_rest(struct walk *walk)
 {
-	for (int result = 0;;) {
+	struct walk_end *end = walk->end;
+	skip_plain_folders(walk);
+	for (int result = 0; result == 0;) {
 		walk->rest += strspn(walk->rest, "/");
-		if (result < 0 || !walk->rest[0])
-			return result;
+		if (!walk->rest[0]) {
+			end->entry = fd_move(&walk->here);
+			return fstat(end->entry, &end->status) < 0 ? -errno : 0;
+		}
 		size_t length = strcspn(walk->rest, "/");
-		if (length > NAME_MAX)
-			return -ENAMETOOLONG;
-		snprintf(walk->name, length + 1, "%s", walk->rest);
+		*(char *)mempcpy(end->name, walk->rest, length) = '\0';
 		walk->rest += length;
-		result = step(walk, walk->name);
+		result = step(walk, end->name);
+		if (result == -EACCES)
+			end->folder = fd_move(&walk->here);
+		if (result < 0)
+			return result;
 	}
+	if (walk->rest[0] && strlen(end->name) < sizeof(end->name) - 1)
+		stpcpy(strchr(end->name, '\0'), "/");
+	return 0;
 }
 
-/* Leaves `here` open, at the end of the path or at the folder in which the walk failed. */
-static int walk_from(struct walk *walk, int folder, const char *path)
+static int start(struct walk *walk)
 {
-	char start[64];
-	snprintf(start, sizeof(start), "/proc/%d/root", walk->thread);
-	AUTO_CLOSE int root = walk->root = fd_open_at(AT_FDCWD, start, O_PATH);
-	int result = root < 0 ? root : 0;
-	if (result == 0 && path[0] != '/')
-		result = move_to(walk, fd_open_at(AT_FDCWD, path_walk_start(walk->thread, folder, start, sizeof(start)),
-		                                  O_PATH));
-	return result ?: follow_text(walk, path) ?: walk_rest(walk);
+	const struct walk_request *request = walk->request;
+	if (request->path[0] == '/' && !(request->resolve & RESOLVE_IN_ROOT))
+		return move_to_root(walk);
+	int result = move_to(walk, path_walk_open_start(walk->thread, request->folder));
+	if (result == 0 && request->resolve & WITHIN_START && (walk->root = copy_of(walk->here)) < 0)
+		return walk->root;
+	return result;
+}
+
+int path_walk_to_end(const struct notification *caller, const struct credentials *credentials,
+                     const struct walk_request *request, struct walk_end *out)
+{
+	out->folder = out->entry = -1;
+	out->is_open_for_writing = false;
+	out->name[0] = '\0';
+	struct walk walk = { caller->thread, credentials, request, out, -1, -1, .rest = request->path };
+	int result = start(&walk) ?: walk_rest(&walk);
+	free(walk.joined);
+	fd_close(&walk.here);
+	fd_close(&walk.root);
+	return result ?: notification_is_valid(caller) ? 0 : -ESRCH;
+}
+
+void walk_end_close(struct walk_end *end)
+{
+	fd_close(&end->folder);
+	fd_close(&end->entry);
 }
 
 int path_walk(const struct notification *caller, const struct credentials *credentials, const char *path)
 {
-	struct walk walk = { .thread = caller->thread, .credentials = credentials, .here = -1, .rest = "" };
-	int result = walk_from(&walk, AT_FDCWD, path);
-	free(walk.path);
-	if (result == 0 && !notification_is_valid(caller))
-		result = -ESRCH;
-	if (result < 0)
-		fd_close(&walk.here);
-	return result ?: walk.here;
-}
-
-static int describe_end(const struct walk *walk, int result, struct walk_end *out)
-{
-	*out = (struct walk_end){ .exists = result == 0,
-		                  .is_barred = result == -EACCES,
-		                  .is_open_for_writing = walk->is_open_for_writing,
-		                  .descriptor = (int)strtol(walk->name, NULL, 10) };
-	bool lacks_last = result == -ENOENT && !walk->rest[strspn(walk->rest, "/")];
-	if (result < 0 && (!(lacks_last || out->is_barred) || walk->here < 0))
-		return result;
-	char link[32];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", walk->here);
-	if (readlink(link, out->path, sizeof(out->path) - 1) < 0 || fstat(walk->here, &out->status) < 0)
-		return -errno;
-	if (out->path[0] != '/' || (!out->exists && !path_join(out->path, walk->name, out->path)))
-		return -ENOENT;
-	path_simplify(out->path);
-	return 0;
-}
-
-int path_walk_to_end(const struct notification *caller, const struct credentials *credentials, int folder,
-                     const char *path, bool follows_last, struct walk_end *out)
-{
-	struct walk walk = { .thread = caller->thread,
-		             .credentials = credentials,
-		             .here = -1,
-		             .rest = "",
-		             .keeps_last_link = !follows_last };
-	int result = describe_end(&walk, walk_from(&walk, folder, path), out);
-	free(walk.path);
-	fd_close(&walk.here);
-	return result ?: notification_is_valid(caller) ? 0 : -ESRCH;
+	struct walk_request request = { AT_FDCWD, .follows = true };
+	struct walk_end end;
+	snprintf(request.path, sizeof(request.path), "%s", path);
+	int result = path_walk_to_end(caller, credentials, &request, &end) ?: fd_move(&end.entry);
+	walk_end_close(&end);
+	return result;
 }

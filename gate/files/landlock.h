@@ -1,20 +1,19 @@
 /*
- * A second fence round the writable paths, where the kernel has Landlock.
+ * Leaves the command no way to write but through the gate, where the kernel has Landlock.
  *
- * A read-only mount does not stop a write to a FIFO or a device, nor one through a descriptor that was opened outside,
- * as by >/dev/stdin. Landlock stops those. It cannot deny anything below a path that it allows, so the denials rest on
- * the mounts alone. It also keeps the command from signalling any process outside the jail, as through its
- * process group.
+ * The command may remove what lies in a writable folder, and open devices, /proc and its inherited files for writing.
+ * It has no right to make a name or to open anything else for writing, since the gate does that for it (writes.h). So
+ * the gate can let the kernel run a call that it need not perform: a thread that changes the call after the check gains
+ * nothing. Landlock also keeps the command from signalling any process outside the jail, as through its process group.
  */
 #pragma once
 
 #include "common/fault.h"
 #include "policy/files/plan.h"
 
-/* Landlock's versions. The first is of no use: under it no file can move to another folder. */
+/* Landlock's versions. */
 enum {
-	LANDLOCK_WITH_RENAMES = 2,  /* Linux 5.19 */
-	LANDLOCK_WITH_TRUNCATE = 3, /* 6.2 */
+	LANDLOCK_WITH_TRUNCATE = 3, /* Linux 6.2 */
 	LANDLOCK_WITH_SIGNALS = 6,  /* 6.12 */
 };
 

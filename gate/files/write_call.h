@@ -1,32 +1,48 @@
-/* Reads what a stopped call would write: one path, or two for a rename or a link. */
+/* Reads a stopped call that would write: what it does, and to which path, or to which two. */
 #pragma once
 
+#include "common/endpoint.h"
+#include "gate/as_caller/path_walk.h"
 #include "policy/files/write_verdict.h"
-#include "seccomp/notification.h"
+
+enum write_kind {
+	WRITE_NOTHING, /* the call only reads, or binds to no path */
+	WRITE_OPEN,
+	WRITE_TRUNCATE,
+	WRITE_MKDIR,
+	WRITE_MKNOD,
+	WRITE_SYMLINK,
+	WRITE_LINK,
+	WRITE_RENAME,
+	WRITE_BIND,
+	/* The mounts alone enforce the rules on these. */
+	WRITE_REMOVE,
+	WRITE_ATTRIBUTES,
+};
 
 struct write_target {
 	enum write_intent intent;
-	int folder;   /* the caller's descriptor at which a relative path starts, or AT_FDCWD */
-	bool follows; /* a link at the end of the path */
-	char path[PATH_MAX];
+	struct walk_request walk;
 };
 
-/* What a call that removes an entry takes it to be. */
-enum removal {
-	REMOVAL_NONE,
-	REMOVAL_OF_FILE,
-	REMOVAL_OF_FOLDER,
-};
-
+/* The gate's own copy of all arguments, which no thread of the caller's can change. */
 struct write_call {
+	enum write_kind kind;
+	mode_t mode;
+	uint64_t flags;  /* as openat2(), linkat(), renameat2() or unlinkat() takes them */
+	uint64_t number; /* a device's, a file's new length, or a socket's descriptor */
+	size_t count;
 	struct write_target targets[2];
-	size_t count; /* 0 if it writes nothing, or cannot be read: the kernel then has the right answer */
-	enum removal removal;
-	int open_flags;
-	mode_t mode; /* of what it creates */
+	char link_text[PATH_MAX];
+	union socket_address address;
+	socklen_t address_length;
 };
 
-bool write_call_is_one(int syscall);
+/* What kind of call its number makes it. */
+enum write_kind write_call_kind(const struct notification *notification);
 
-/* Another thread can change the paths afterwards, so nothing may be allowed on their word. */
-void write_call_read(const struct notification *notification, struct write_call *out);
+/* Returns 0 or the call's error. -EPERM means that the kernel keeps the gate from the caller's memory. */
+int write_call_read(const struct notification *notification, struct write_call *out);
+
+/* The error that the kernel finds in the other arguments before it looks at a path, or 0. */
+int write_call_check_arguments(const struct write_call *call);

@@ -1,267 +1,161 @@
 #include "gate/files/writes.h"
 
 #include "common/fd.h"
-#include "common/listing.h"
 #include "common/path.h"
-#include "gate/as_caller/path_walk.h"
-#include "gate/files/first_creation.h"
-#include "gate/files/mounts.h"
-#include "gate/files/name_probe.h"
-#include "gate/files/reopen.h"
-#include "policy/files/advice.h"
+#include "gate/files/git_drafts.h"
+#include "gate/files/landlock.h"
+#include "gate/files/missing_paths.h"
+#include "gate/files/perform.h"
+#include "gate/files/place.h"
+#include "gate/files/refusal.h"
+#include "gate/files/restarts.h"
+#include "policy/files/protected.h"
+#include "seccomp/confine.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-/* With no link on its way, a path means what it says, but for a caller that has another root. */
-static bool is_plainly_allowed(const struct writes *writes, pid_t thread, const struct write_target *target)
+enum {
+	TRIES_MAX = 1000, /* against others who make and remove the same name without pause; then the call gets EAGAIN */
+};
+
+static bool is_enforced_by_mounts(enum write_kind kind)
 {
-	char path[PATH_MAX] = "/", start[64];
-	if (target->path[0] != '/') {
-		ssize_t length =
-		        readlink(path_walk_start(thread, target->folder, start, sizeof(start)), path, sizeof(path) - 1);
-		if (length <= 0 || path[0] != '/')
-			return false;
-		path[length] = '\0';
-	}
-	if (!path_join(path, target->path, path))
-		return false;
-	AUTO_CLOSE int found = mounts_open_following(writes->view->stage.root, path, target->follows);
-	if (found < 0 && found != -ENOENT)
-		return false;
-	struct write_attempt attempt = { target->intent, path_simplify(path), found >= 0 };
-	struct file_verdict verdict = write_verdict_reach(writes->view->plan, &attempt);
-	return verdict.access == ACCESS_WRITABLE && verdict.reason == REASON_RULE &&
-	       !view_awaits(writes->view, verdict.node);
+	return kind == WRITE_REMOVE || kind == WRITE_ATTRIBUTES;
 }
 
-bool writes_serve_at_once(const struct writes *writes, const struct notification *notification)
+static int renew(struct inquiry *inquiry, const char *new_root)
 {
+	inquiry->has_renewed = true;
+	return upkeep_renew(inquiry->guard->upkeep, new_root) ? TRY_AGAIN : -EACCES;
+}
+
+/* Finds a repository of the host's above the path that the plan lacks: a new one, or one that the search left out. */
+static bool find_unknown_root(const struct inquiry *inquiry, const char *path, char root[PATH_MAX])
+{
+	if (!(protected_is_by_name(path) || strstr(path, "/.git/")) || write_is_in_git_folder(inquiry->plan, path))
+		return false;
+	char git[PATH_MAX];
+	for (const char *end = path; (end = strchr(end + 1, '/'));) {
+		*(char *)mempcpy(root, path, (size_t)(end - path)) = '\0';
+		if (!path_join(root, ".git", git) || file_plan_find(inquiry->plan, git) ||
+		    !file_plan_grants_writing(inquiry->plan, root) || lstat(git, &(struct stat){ 0 }) < 0)
+			continue;
+		return !made_has(&inquiry->guard->made, git);
+	}
+	return false;
+}
+
+static int find_places(struct inquiry *inquiry)
+{
+	const struct write_call *call = inquiry->call;
+	char root[PATH_MAX];
+	for (size_t i = 0; i < call->count; i++) {
+		struct place *place = &inquiry->places[i];
+		int result = place_find(inquiry, &call->targets[i], place);
+		if (result == 0 && call->kind == WRITE_LINK && i == 0 && place->verdict.access != ACCESS_HIDDEN)
+			result = place->attempt.exists ? 0 : place->end.entry;
+		if (result < 0)
+			return is_enforced_by_mounts(call->kind) ? LET_RUN : write_call_check_arguments(call) ?: result;
+		if (place->verdict.access == ACCESS_WRITABLE && !inquiry->has_renewed &&
+		    find_unknown_root(inquiry, place->path, root))
+			return renew(inquiry, root);
+	}
+	return 0;
+}
+
+static int judge_and_perform(struct inquiry *inquiry)
+{
+	int result = find_places(inquiry);
+	if (result)
+		return result;
+	if (git_drafts_serve(inquiry, &result) || missing_paths_serve(inquiry, &result))
+		return result;
+	for (size_t i = 0; result == 0 && i < inquiry->call->count; i++)
+		result = refusal_serve(inquiry, &inquiry->places[i]);
+	if (result || is_enforced_by_mounts(inquiry->call->kind))
+		return result ?: LET_RUN;
+	result = perform(inquiry);
+	/* The host may just have made or replaced an allowed path, which has no mount yet. */
+	return result == -EROFS && !inquiry->has_renewed ? renew(inquiry, NULL) : result;
+}
+
+static void answer(struct inquiry *inquiry, int result)
+{
+	if (result == LET_RUN)
+		notification_let_run(inquiry->notification);
+	else if (result == 0 && inquiry->opened >= 0)
+		perform_hand_over(inquiry);
+	else if (result <= 0 && notification_answer(inquiry->notification, result) < 0 && result == 0)
+		restarts_note_unheard(inquiry);
+}
+
+static void serve(struct inquiry *inquiry)
+{
+	struct upkeep *upkeep = inquiry->guard->upkeep;
+	int result = TRY_AGAIN;
+	for (int tries = 1; result == TRY_AGAIN; tries++) {
+		for (size_t i = 0; i < inquiry->call->count; i++)
+			inquiry->places[i].end.folder = inquiry->places[i].end.entry = -1;
+		inquiry->plan = upkeep_hold_plan(upkeep);
+		result = tries <= TRIES_MAX ? judge_and_perform(inquiry) : -EAGAIN;
+		answer(inquiry, result == -EMFILE ? -ENFILE : result); /* the gate's shortage, not the caller's */
+		upkeep_release_plan(upkeep, inquiry->plan);
+		for (size_t i = 0; i < inquiry->call->count; i++)
+			walk_end_close(&inquiry->places[i].end);
+	}
+}
+
+static void tell_of_unreadable_program(void *argument)
+{
+	notices_tell(((struct guard *)argument)->questions->notices, NOTICE_UNREADABLE_PROGRAM,
+	             "a program that may be run but not read can neither write files nor connect: make its file readable");
+}
+
+bool writes_serve(struct guard *guard, const struct notification *notification)
+{
+	enum write_kind kind = write_call_kind(notification);
+	if (kind == WRITE_NOTHING)
+		return false;
+	if (kind == WRITE_REMOVE && !guard->sees_every_write && !guard->has_made_missing_path) {
+		notification_let_run(notification);
+		return true;
+	}
 	struct write_call call;
-	write_call_read(notification, &call);
-	for (size_t i = 0; i < call.count; i++)
-		if (!is_plainly_allowed(writes, notification->thread, &call.targets[i]))
-			return false;
-	notification_let_run(notification);
+	struct place places[COUNT(call.targets)];
+	AUTO_CREDENTIALS struct credentials credentials = { 0 };
+	int result = write_call_read(notification, &call);
+	if (kind == WRITE_BIND && call.kind == WRITE_NOTHING)
+		return false;
+	struct inquiry inquiry = { guard, notification, &call, &credentials, NULL, places, places + call.count - 1, -1 };
+	if (result == -EPERM && call.kind != WRITE_MKNOD)
+		mailbox_post(&guard->mailbox, tell_of_unreadable_program, guard);
+	if (call.kind == WRITE_NOTHING || (result < 0 && is_enforced_by_mounts(kind)))
+		result = LET_RUN;
+	result = result ?: credentials_read(notification, &credentials);
+	if (result)
+		answer(&inquiry, result);
+	else
+		restarts_serve_once(&inquiry, serve);
 	return true;
 }
 
-/* One path of a call, as it is being judged. */
-struct inquiry {
-	struct writes *writes;
-	const struct notification *notification;
-	const struct write_call *call;
-	const struct credentials *credentials;
-	struct walk_end end;
-	struct write_attempt attempt;
-	struct file_verdict verdict;
-};
-
-struct held_denial {
-	struct questions *questions;
-	struct question question;
-	struct notification notification;
-};
-
-static void on_reported(void *owner, const struct message *reply, int *fd)
+int writes_start(struct guard *guard, struct ev_loop *loop, struct fault *fault)
 {
-	struct held_denial *held = owner;
-	notification_answer(&held->notification, -EACCES);
-	question_close(held->questions, &held->question);
-	free(held);
+	guard->has_landlock = landlock_version();
+	guard->can_be_interrupted = confine_signal_handling() == SIGNALS_INTERRUPT_ANY_TIME;
+	pthread_rwlock_init(&guard->moves, NULL);
+	pthread_mutex_init(&guard->drafts.lock, NULL);
+	made_init(&guard->made);
+	int result = mailbox_open(&guard->mailbox, loop);
+	return result < 0 ? fault_set(fault, -result, NULL, "cannot make the gate's queue") : 0;
 }
 
-static void report(const struct inquiry *inquiry, uint32_t id)
+void writes_report(struct guard *guard)
 {
-	const struct writes *writes = inquiry->writes;
-	const struct file_verdict *verdict = &inquiry->verdict;
-	char to_allow[PATH_MAX];
-	struct write_report write = {
-		id, verdict->reason, .path = inquiry->attempt.path, .rule = file_verdict_rule_text(verdict),
-		.to_allow = write_verdict_to_allow(verdict, &inquiry->attempt, writes->home, to_allow)
-	};
-	caller_identify(writes->callers, inquiry->notification->thread, &write.caller);
-	channel_send(writes->questions->bridge, &(struct message){ MSG_WRITE, .write = write }, NULL);
-}
-
-/* The call waits until its line is out, or until --on-deny kill has ended it. */
-static void deny(const struct inquiry *inquiry)
-{
-	struct held_denial *held = malloc(sizeof(*held));
-	if (held)
-		*held = (struct held_denial){ inquiry->writes->questions,
-			                      { 0, on_reported, held },
-			                      *inquiry->notification };
-	if (held && question_open(held->questions, &held->question)) {
-		report(inquiry, held->question.id);
-		return;
-	}
-	free(held);
-	report(inquiry, 0);
-	notification_answer(inquiry->notification, -EACCES);
-}
-
-static bool note_entry(void *owner, const char *path, const char *name, mode_t type)
-{
-	*(bool *)owner = true;
-	return false;
-}
-
-/* git and others tidy up by removing each folder above a file, until one turns out not to be empty. */
-static int try_removal(const struct inquiry *inquiry)
-{
-	bool is_folder = S_ISDIR(inquiry->end.status.st_mode), has_entry = false;
-	if (inquiry->call->removal == REMOVAL_OF_FILE)
-		return is_folder ? -EISDIR : 0;
-	if (!is_folder)
-		return -ENOTDIR;
-	const char *path = inquiry->attempt.path;
-	listing_each_in(&(int){ mounts_open(inquiry->writes->view->stage.host, path, O_RDONLY | O_DIRECTORY) }, path,
-	                note_entry, &has_entry);
-	return has_entry ? -ENOTEMPTY : 0;
-}
-
-/* 0, or the error that the attempt would meet outside the jail. */
-static int try_outside(const struct inquiry *inquiry)
-{
-	const struct write_attempt *attempt = &inquiry->attempt;
-	const struct credentials *credentials = inquiry->credentials;
-	if (attempt->intent == INTENT_ATTRIBUTES &&
-	    (credentials->uid == 0 || credentials->uid == inquiry->end.status.st_uid))
-		return 0;
-	bool is_opened = attempt->intent == INTENT_CONTENTS || attempt->intent == INTENT_WRITE_OR_CREATE;
-	if (is_opened && attempt->exists && S_ISDIR(inquiry->end.status.st_mode))
-		return -EISDIR;
-	char folder[PATH_MAX];
-	const char *changed = write_changes_folder(attempt) ? path_parent(attempt->path, folder) : attempt->path;
-	AUTO_CLOSE int fd = mounts_open(inquiry->writes->view->stage.host, changed, O_PATH);
-	int result = fd < 0 ? fd : credentials_enter(credentials);
-	if (result < 0)
-		return result;
-	result = syscall(SYS_faccessat2, fd, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) < 0 ? -errno : 0;
-	credentials_leave(credentials);
-	if (result != -EACCES && result != -EROFS) /* such as a container's refusal of this very call */
-		result = 0;
-	if (result == 0 && inquiry->call->removal != REMOVAL_NONE)
-		return try_removal(inquiry);
-	return result == -EACCES && attempt->intent == INTENT_ATTRIBUTES ? -EPERM : result;
-}
-
-/* To root, access() denies that a covered folder is there. So gpg tries to make its own, and must hear why it cannot.
- */
-static bool remakes_covered_store(const struct inquiry *inquiry)
-{
-	const struct file_verdict *verdict = &inquiry->verdict;
-	return inquiry->credentials->uid == 0 && verdict->rule->layer == LAYER_KEYS &&
-	       !file_plan_next_below(inquiry->writes->view->plan, verdict->node->path, NULL);
-}
-
-/* Returns false if the call has been dealt with, and true if this path is no reason to keep it from running. */
-static bool may_go_on(struct inquiry *inquiry)
-{
-	const struct file_verdict *verdict = &inquiry->verdict;
-	struct creation creation = { inquiry->writes->upkeep, inquiry->notification, inquiry->credentials,
-		                     inquiry->call };
-	if (first_creation_serve(&creation, &inquiry->attempt, verdict))
-		return false;
-	int outside = write_precondition(&inquiry->attempt);
-	/* With nothing to rename or to link, the new name is not worth a denial. */
-	if (verdict->access == ACCESS_WRITABLE && outside == -ENOENT && inquiry->call->count > 1) {
-		notification_answer(inquiry->notification, outside);
-		return false;
-	}
-	if (verdict->access == ACCESS_WRITABLE && verdict->reason == REASON_RULE)
-		return true;
-	/* Whether a hidden name exists is not told. */
-	if (verdict->access != ACCESS_HIDDEN)
-		outside = outside ?: try_outside(inquiry);
-	else if (outside != -EEXIST || remakes_covered_store(inquiry))
-		outside = 0;
-	bool lacks_rule = verdict->reason == REASON_NO_RULE || verdict->reason == REASON_LEARNED;
-	if (!outside && lacks_rule && advice_is_needless(inquiry->attempt.path))
-		outside = -EACCES;
-	if (verdict->reason == REASON_LEARNED) {
-		if (!outside)
-			report(inquiry, 0);
-		return true;
-	}
-	if (outside)
-		notification_answer(inquiry->notification, outside);
-	else
-		deny(inquiry);
-	return false;
-}
-
-/* Returns false if there is nothing to judge, since the kernel has the right answer. */
-static bool find(struct inquiry *inquiry, const struct write_target *target)
-{
-	const struct file_plan *plan = inquiry->writes->view->plan;
-	struct walk_end *end = &inquiry->end;
-	int result = path_walk_to_end(inquiry->notification, inquiry->credentials, target->folder, target->path,
-	                              target->follows, end);
-	if (result < 0 || end->is_open_for_writing || (end->exists && !end->status.st_nlink))
-		return false;
-	inquiry->attempt = (struct write_attempt){ target->intent, end->path, end->exists };
-	inquiry->verdict = write_verdict_reach(plan, &inquiry->attempt);
-	return !end->is_barred || inquiry->verdict.access == ACCESS_HIDDEN;
-}
-
-void writes_serve(struct writes *writes, const struct notification *notification)
-{
-	struct write_call call;
-	AUTO_CREDENTIALS struct credentials credentials = { 0 };
-	write_call_read(notification, &call);
-	int result = credentials_read(notification, &credentials);
-	if (result < 0) {
-		notification_answer(notification, result);
-		return;
-	}
-	for (size_t i = 0; i < call.count; i++) {
-		struct inquiry inquiry = { writes, notification, &call, &credentials };
-		if (find(&inquiry, &call.targets[i]) && !may_go_on(&inquiry))
-			return;
-		if (writes->reopens &&
-		    reopen_serve(notification, &credentials, writes->callers, &inquiry.end, call.open_flags))
-			return;
-	}
-	notification_let_run(notification);
-}
-
-/* The path itself or, if something on the way to it is no longer a folder, that. NULL if it is still missing. */
-static const char *find_appeared(const struct view *view, const char *path, char out[PATH_MAX])
-{
-	for (path_join(path, "", out);; path_parent(out, out)) {
-		AUTO_CLOSE int fd = mounts_open(view->stage.host, out, O_PATH);
-		if (fd == -ENOTDIR || fd == -ELOOP)
-			continue;
-		/* An allowed path that was missing may have been made as a file. */
-		const struct file_node *node = file_plan_find(view->plan, out);
-		bool was_asked_for = node && node->rules[ALLOW_WRITE] && strcmp(out, path) != 0;
-		return fd >= 0 && !was_asked_for ? out : NULL;
-	}
-}
-
-void writes_report_appeared(struct writes *writes)
-{
-	const struct view *view = writes->view;
-	char path[PATH_MAX], last[PATH_MAX] = "";
-	AUTO_NAME_PROBE struct name_probe probe = name_probe_at(view->stage.host);
-	for (struct placement *placement = view->placements; placement < view->placements + view->count; placement++) {
-		const struct file_node *node = placement->node;
-		bool was_reported = placement->has_appeared;
-		/* The plan is asked first: a look at any other path might wait for a network mount. */
-		placement->has_appeared = view_keeps_missing(view, placement) &&
-		                          !name_probe_is_missing(&probe, node->path) &&
-		                          find_appeared(view, node->path, path);
-		if (!placement->has_appeared || was_reported || strcmp(path, last) == 0)
-			continue;
-		const struct file_rule *rule = node->rules[DENY_WRITE];
-		struct write_report write = { 0, REASON_APPEARED, .path = path, .rule = rule ? rule->text : "" };
-		channel_send(writes->questions->bridge, &(struct message){ MSG_WRITE, .write = write }, NULL);
-		path_join(path, "", last);
-	}
+	mailbox_catch_up(&guard->mailbox);
+	const struct file_plan *plan = upkeep_hold_plan(guard->upkeep);
+	made_inspect_repositories(&guard->made, plan, guard->questions->notices->launcher);
+	upkeep_release_plan(guard->upkeep, plan);
 }

@@ -1,35 +1,25 @@
 /*
- * Serves the calls that would write to a path, so that a denial says so.
+ * Performs, on the caller's behalf, each call that makes a name or opens a file for writing.
  *
- * The mounts and Landlock are what enforce the rules. But their refusal is a bare EROFS or EBUSY, which nobody hears
- * of. So the filter stops each such call, and the gate judges it: a denied one is reported and gets EACCES, and any
- * other runs. This alone keeps a denied name that is missing from being made, and it can be raced: another thread may
- * change the path after the check. So after each command the gate looks for those names.
+ * Mounts can guard only what exists, and the host takes one away whenever it replaces a file. Nor can the gate judge a
+ * call and then let it run, since another thread can change the path after the check. So the gate copies the arguments,
+ * walks the path to its folder as the caller would (place.h), judges the real path, and makes the call itself, on that
+ * very folder and with the caller's credentials. It works in the jail's tree, so the mounts hold for it too.
  *
- * A write that would fail outside too is no denial, and gets the error that it would get there.
+ * A verdict stays true while the call is made, with no lock: the gate performs every rename, and never moves a folder
+ * to or from a place with a guarded path below it.
+ *
+ * Removals and changes of attributes need a name that exists, so the mounts alone enforce the rules on them. They are
+ * stopped only if an option must see each denial, or for missing_paths.h.
  */
 #pragma once
 
-#include "gate/files/upkeep.h"
-#include "gate/questions.h"
-#include "seccomp/caller.h"
-#include "seccomp/notification.h"
+#include "gate/files/guard.h"
 
-struct writes {
-	const struct view *view;
-	struct upkeep *upkeep;
-	struct questions *questions;
-	struct callers *callers;
-	const char *home; /* or NULL */
-	bool reopens;     /* see reopen.h */
-};
+int writes_start(struct guard *guard, struct ev_loop *loop, struct fault *fault);
 
-/*
- * For the receiving thread: lets the call run if it is plainly allowed, as nearly all are. Returns false if it needs
- * writes_serve().
- */
-bool writes_serve_at_once(const struct writes *writes, const struct notification *notification);
-void writes_serve(struct writes *writes, const struct notification *notification);
+/* For any receiving thread. Returns false if it is no such call. */
+bool writes_serve(struct guard *guard, const struct notification *notification);
 
-/* Reports each denied path that was missing at the start, and has come to exist since the last call. */
-void writes_report_appeared(struct writes *writes);
+/* For the event loop, when a command has ended: tells of all that is still untold. */
+void writes_report(struct guard *guard);

@@ -154,10 +154,8 @@ static int add_part(scmp_filter_ctx filter, enum filter_part part, bool is_nativ
 		return table_add(filter, of_servers, is_native ? COUNT(of_servers) : 0);
 	case FILTER_CHILD_HANDLERS:
 		return table_add(filter, of_child_handlers, is_native ? COUNT(of_child_handlers) : 0);
-	case FILTER_FILE_RULES:
-		return table_add_file_rules(filter, is_native) ?: table_add_process_rules(filter, part, is_native);
 	default:
-		return table_add_process_rules(filter, part, is_native);
+		return table_add_file_rules(filter, part, is_native) ?: table_add_process_rules(filter, part, is_native);
 	}
 }
 

@@ -68,6 +68,8 @@ static const struct call_rule allowed[] = {
 	ALLOW(getgroups),
 	ALLOW(setresuid),
 	ALLOW(setresgid),
+	ALLOW(setfsuid),
+	ALLOW(setfsgid),
 	ALLOW(setgroups),
 	ALLOW(capget),
 	ALLOW(capset),
@@ -100,12 +102,26 @@ static const struct call_rule for_file_rules[] = {
 	ALLOW(unlinkat), /* for an exception that the host has replaced */
 	ALLOW(inotify_init1),
 	ALLOW(inotify_add_watch),
-	/* Covers, and an allowed path that was missing. */
+	/* Covers, and the calls that it performs for the command. */
 	ALLOW(openat, ARG_HAS(2, O_CREAT | O_EXCL)),
 	ALLOW(mkdirat),
 	ALLOW(mknodat),
 	ALLOW(symlinkat),
+	ALLOW(linkat),
+	ALLOW(renameat),
+	ALLOW(renameat2),
+	ALLOW(truncate),
+	/* See gate/files/binding.h, opening.h and git_drafts.h. */
+	ALLOW(fchdir),
+	ALLOW(chroot),
 	ALLOW(umask),
+	ALLOW(timer_create),
+	ALLOW(timer_settime),
+	ALLOW(timer_delete),
+	ALLOW(memfd_create),
+	ALLOW(pwrite64),
+	ALLOW(ftruncate),
+	ALLOW(fchmod),
 	ALLOW(fcntl, ARG_IS(1, F_SETFD)), /* by fdopendir() */
 	/* Threads. The flags of clone3() lie behind a pointer, and libc falls back on clone(). */
 	ALLOW(clone, ARG_HAS(0, CLONE_THREAD)),

@@ -9,8 +9,11 @@ enum filter_part {
 	FILTER_NO_UNIX_DATAGRAMS,
 	FILTER_SERVERS,        /* the gate must know of servers inside, for published ports or for UDP rules */
 	FILTER_CHILD_HANDLERS, /* a signal can fail a stopped call on this kernel */
-	FILTER_FILE_RULES,
 	/* The rest come only with file rules. */
+	FILTER_NO_LANDLOCK,
+	FILTER_FILE_RULES,
+	FILTER_REMOVALS,          /* the command may remove an allowed path that it makes, or the next part is wanted */
+	FILTER_ATTRIBUTES,        /* an option must see every denied write */
 	FILTER_SHARED_IPC,        /* there is no IPC namespace */
 	FILTER_SHARED_PIDS,       /* there is no pid namespace */
 	FILTER_KILL_OF_OWN_GROUP, /* Landlock does not stop signals */

@@ -30,7 +30,7 @@ int table_add(scmp_filter_ctx filter, const struct call_rule *rules, size_t coun
 /* The gate serves no calls of a foreign ABI, so there each that would be stopped fails with EPERM. */
 int table_add_for_abi(scmp_filter_ctx filter, const struct call_rule *rules, size_t count, bool is_native);
 
-int table_add_file_rules(scmp_filter_ctx filter, bool is_native);
+int table_add_file_rules(scmp_filter_ctx filter, enum filter_part part, bool is_native);
 int table_add_process_rules(scmp_filter_ctx filter, enum filter_part part, bool is_native);
 
 /* A filter that fails every call with EPERM but those listed, and what any event loop needs. */

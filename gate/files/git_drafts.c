@@ -1,0 +1,231 @@
+#include "gate/files/git_drafts.h"
+
+#include "common/fd.h"
+#include "gate/files/opening.h"
+#include "gate/files/place.h"
+#include "gate/files/refusal.h"
+#include "policy/files/git/change.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LOCK_SUFFIX ".lock"
+
+enum {
+	ARGUMENTS_MAX = 64 * 1024,
+	NEW_FILE_MODE = 0666,
+	AS_LIBGIT2_BEGINS_CONFIG = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
+};
+
+struct text {
+	char *at;
+	size_t length;
+};
+
+#define AUTO_TEXT __attribute__((cleanup(free_at))) struct text
+
+static struct bytes bytes_in(struct text text)
+{
+	return (struct bytes){ (const uint8_t *)(text.at ?: ""), text.length };
+}
+
+static int read_text(int fd, struct text *out)
+{
+	ssize_t length = file_read(fd_link(fd, (char[FD_LINK_MAX]){ "" }), GIT_TEXT_MAX, &out->at);
+	out->length = length < 0 ? 0 : (size_t)length;
+	return length < 0 ? (int)length : 0;
+}
+
+/* A file that is missing reads as empty, and leaves `mode` as it is. */
+static int read_file_in(const struct inquiry *inquiry, int folder, const char *name, struct text *out, mode_t *mode)
+{
+	AUTO_CLOSE int fd = opening_open(inquiry, folder, name, O_RDONLY | O_NONBLOCK, 0);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+		return fd == -ENOENT ? 0 : fd < 0 ? fd : -EINVAL;
+	*mode = status.st_mode & ACCESSPERMS;
+	return read_text(fd, out);
+}
+
+static int write_text(int fd, struct text text)
+{
+	ssize_t written = pwrite(fd, text.at ?: "", text.length, 0);
+	if (written != (ssize_t)text.length)
+		return written < 0 ? -errno : -ENOSPC;
+	return ftruncate(fd, written) < 0 ? -errno : 0;
+}
+
+static struct git_draft *find_draft(struct git_drafts *drafts, const char *path)
+{
+	for (struct git_draft *draft = drafts->all; draft < drafts->all + GIT_DRAFTS_MAX; draft++)
+		if (draft->path && strcmp(draft->path, path) == 0)
+			return draft;
+	return NULL;
+}
+
+static void drop_draft(struct git_draft *draft)
+{
+	if (draft->path)
+		fd_close(&draft->file);
+	free(draft->path);
+	draft->path = NULL;
+}
+
+/* git gives up a lock by removing it, which the gate does not see. So its draft stays until the room is needed. */
+static int begin_draft(struct inquiry *inquiry, const char *path)
+{
+	struct git_drafts *drafts = &inquiry->guard->drafts;
+	struct git_draft *draft = find_draft(drafts, path) ?: &drafts->all[drafts->next++ % GIT_DRAFTS_MAX];
+	drop_draft(draft);
+	AUTO_CLOSE int file = fd_of_bytes("", 0);
+	inquiry->opened = file < 0 ? -1 : fcntl(file, F_DUPFD_CLOEXEC, 0);
+	if (inquiry->opened < 0 || !(draft->path = strdup(path))) {
+		fd_close(&inquiry->opened);
+		return -ENOMEM;
+	}
+	draft->file = fd_move(&file);
+	return 0;
+}
+
+static int take_lock(struct inquiry *inquiry)
+{
+	const struct place *place = inquiry->last;
+	const struct walk_end *end = &place->end;
+	char name[NAME_MAX + 1];
+	snprintf(name, sizeof(name), "%.*s", (int)(strlen(place_name(place)) - strlen(LOCK_SUFFIX)), place_name(place));
+	AUTO_CLOSE int lock = opening_open(inquiry, end->folder, end->name, O_WRONLY | O_CREAT | O_EXCL, inquiry->call->mode);
+	if (lock < 0)
+		return lock;
+	AUTO_TEXT current = { 0 };
+	made_add(&inquiry->guard->made, lock, "");
+	int result = read_file_in(inquiry, end->folder, name, &current, &(mode_t){ 0 }) ?: write_text(lock, current);
+	result = result ?: begin_draft(inquiry, place->path);
+	inquiry->has_created = result == 0;
+	if (result < 0)
+		unlinkat(end->folder, end->name, 0);
+	return result;
+}
+
+struct installation {
+	const struct inquiry *inquiry;
+	char lock[NAME_MAX + 1];
+	bool is_from_lock;
+};
+
+static int rename_lock(void *argument)
+{
+	const struct installation *installation = argument;
+	const struct walk_end *end = &installation->inquiry->last->end;
+	return AS_CALLER(installation->inquiry, renameat(end->folder, installation->lock, end->folder, end->name));
+}
+
+/* The lock must be the gate's own, since the host's git would go on writing to its. */
+static int install(struct installation *installation, struct text text, mode_t mode)
+{
+	const struct inquiry *inquiry = installation->inquiry;
+	int folder = inquiry->last->end.folder;
+	AUTO_CLOSE int lock = opening_open(inquiry, folder, installation->lock,
+	                                   O_WRONLY | (installation->is_from_lock ? 0 : O_CREAT | O_EXCL), NEW_FILE_MODE);
+	if (lock < 0 || (installation->is_from_lock && !made_has_entry(&inquiry->guard->made, lock, "")))
+		return lock < 0 ? lock : -EACCES;
+	if (mode)
+		fchmod(lock, mode);
+	int result = write_text(lock, text);
+	fd_close(&lock);
+	result = result ?: upkeep_change_covered(inquiry->guard->upkeep, inquiry->last->path, rename_lock, installation);
+	if (result < 0 && !installation->is_from_lock)
+		unlinkat(folder, installation->lock, 0);
+	return result;
+}
+
+/* It tries chmod() on the config, and where a mount refuses that it concludes that the file system has no modes. */
+static bool is_git_init(const struct inquiry *inquiry)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", inquiry->notification->thread);
+	AUTO_FREE char *arguments = NULL;
+	ssize_t length = file_read(path, ARGUMENTS_MAX, &arguments);
+	return length > 0 && memmem(arguments, (size_t)length, "\0init", sizeof("\0init"));
+}
+
+static int remove_source(const struct inquiry *inquiry)
+{
+	return AS_CALLER(inquiry, unlinkat(inquiry->places->end.folder, inquiry->places->end.name, 0));
+}
+
+static int replace(struct inquiry *inquiry, struct installation *installation, int source)
+{
+	const struct place *target = inquiry->last;
+	AUTO_TEXT before = { 0 };
+	AUTO_TEXT after = { 0 };
+	mode_t mode = 0;
+	char culprit[GIT_CULPRIT_MAX];
+	int result = read_text(source, &after) ?: read_file_in(inquiry, target->end.folder, target->end.name, &before, &mode);
+	if (result < 0)
+		return result;
+	enum git_change change = git_judge_change(inquiry->plan, target->path, bytes_in(before), bytes_in(after), culprit);
+	if (change == GIT_CHANGE_RISKY)
+		return refusal_deny(inquiry, REASON_GIT_CHANGE, culprit, target->path);
+	if (change == GIT_CHANGE_ONLY_FILE_MODE && !(target->verdict.node->marks & MARK_UNMOUNTED) && is_git_init(inquiry))
+		return remove_source(inquiry);
+	result = install(installation, after, mode);
+	return result ?: installation->is_from_lock ? 0 : remove_source(inquiry);
+}
+
+static bool has_mark(const struct place *place, unsigned marks)
+{
+	const struct file_verdict *verdict = &place->verdict;
+	return verdict->reason == REASON_PROTECTED && verdict->node->marks & marks && strcmp(verdict->node->path, place->path) == 0;
+}
+
+static bool serve_rename(struct inquiry *inquiry, int *result)
+{
+	const struct place *source = inquiry->places, *target = inquiry->last;
+	struct installation installation = { inquiry };
+	char lock[PATH_MAX + sizeof(LOCK_SUFFIX)];
+	snprintf(lock, sizeof(lock), "%s" LOCK_SUFFIX, target->path);
+	snprintf(installation.lock, sizeof(installation.lock), "%s", basename(lock));
+	installation.is_from_lock = strcmp(source->path, lock) == 0;
+	struct git_draft *draft = installation.is_from_lock ? find_draft(&inquiry->guard->drafts, lock) : NULL;
+	if (!source->attempt.exists || !S_ISREG(source->end.status.st_mode) ||
+	    !(installation.is_from_lock ? draft != NULL : source->verdict.access == ACCESS_WRITABLE))
+		return false;
+	*result = replace(inquiry, &installation, draft ? draft->file : source->end.entry);
+	if (draft && *result == 0)
+		drop_draft(draft);
+	return true;
+}
+
+/* It makes an empty config, writes nothing to it, and fills it by way of the lock. */
+static int begin_config(struct inquiry *inquiry)
+{
+	const struct walk_end *end = &inquiry->last->end;
+	int result = opening_open(inquiry, end->folder, end->name, O_RDONLY | O_CREAT | O_EXCL, inquiry->call->mode);
+	inquiry->opened = result < 0 ? -1 : result;
+	inquiry->has_created = result >= 0;
+	return result < 0 ? result : 0;
+}
+
+bool git_drafts_serve(struct inquiry *inquiry, int *result)
+{
+	const struct write_call *call = inquiry->call;
+	const struct place *place = inquiry->last;
+	if (call->kind == WRITE_OPEN && call->flags == AS_LIBGIT2_BEGINS_CONFIG && !place->attempt.exists &&
+	    has_mark(place, MARK_GIT_CONFIG) && place->verdict.node->marks & MARK_UNMOUNTED) {
+		*result = begin_config(inquiry);
+		return true;
+	}
+	bool locks = place->attempt.intent == INTENT_CREATE && has_mark(place, MARK_GIT_LOCK);
+	bool renames = call->kind == WRITE_RENAME && !call->flags && has_mark(place, MARK_GIT_CONFIG | MARK_GIT_TODO);
+	if (!locks && !renames)
+		return false;
+	pthread_mutex_lock(&inquiry->guard->drafts.lock);
+	if (locks)
+		*result = take_lock(inquiry);
+	bool is_served = locks || serve_rename(inquiry, result);
+	pthread_mutex_unlock(&inquiry->guard->drafts.lock);
+	return is_served;
+}

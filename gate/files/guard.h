@@ -1,0 +1,67 @@
+/* What the threads that serve writes share, and what they know of one call. writes.h has the theory. */
+#pragma once
+
+#include "common/mailbox.h"
+#include "gate/files/made.h"
+#include "gate/files/upkeep.h"
+#include "gate/files/write_call.h"
+#include "gate/questions.h"
+
+enum {
+	GIT_DRAFTS_MAX = 64, /* locks that git holds at once; beyond that the oldest draft is lost */
+};
+
+struct guard {
+	/* The owner sets these. */
+	struct upkeep *upkeep;
+	const struct stage *stage;
+	struct questions *questions; /* only for the event loop */
+	const char *home;            /* or NULL */
+	bool sees_every_write;
+
+	bool has_landlock, can_be_interrupted;
+	struct mailbox mailbox;
+	struct made made;
+	pthread_rwlock_t moves; /* held for reading by each call that can make a path lead elsewhere */
+	atomic_bool has_made_missing_path;
+	struct git_drafts {
+		pthread_mutex_t lock;
+		struct git_draft {
+			char *path; /* NULL if unused */
+			int file;
+		} all[GIT_DRAFTS_MAX];
+		size_t next;
+	} drafts;
+};
+
+/* One path of a call. */
+struct place {
+	struct walk_end end;
+	char path[PATH_MAX]; /* real; "" for a pipe or the like */
+	struct write_attempt attempt;
+	struct file_verdict verdict;
+};
+
+struct inquiry {
+	struct guard *guard;
+	const struct notification *notification;
+	const struct write_call *call;
+	const struct credentials *credentials;
+	const struct file_plan *plan;
+	struct place *places; /* as many as the call has */
+	struct place *last;   /* of those: the one that it makes or changes */
+	int opened;           /* the file for the caller, or -1 */
+	bool has_created;     /* that file */
+	bool has_renewed;
+};
+
+/* What serving a call can come to, besides its result, which is 0 or a negative errno. */
+enum {
+	LET_RUN = 1,
+	ANSWERED,  /* or will be, by the event loop */
+	TRY_AGAIN, /* the disk or the plan has changed since the call was judged */
+};
+
+/* Runs a system call with the caller's rights. It comes to the result, or to a negative errno. */
+#define AS_CALLER(inquiry, call)                                                                                       \
+	(credentials_enter((inquiry)->credentials) ?: credentials_leave_with((inquiry)->credentials, (call)))

@@ -1,0 +1,96 @@
+#include "gate/files/missing_paths.h"
+
+#include "common/fd.h"
+#include "common/path.h"
+#include "gate/files/mounts.h"
+#include "gate/files/perform.h"
+#include "gate/files/place.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool is_writable(const struct file_plan *plan, const char *path)
+{
+	return file_plan_judge(plan, path).access == ACCESS_WRITABLE;
+}
+
+static bool lies_in_writable_folder(const struct file_plan *plan, const char *path)
+{
+	return is_writable(plan, path_parent(path, (char[PATH_MAX]){ "" }));
+}
+
+static bool is_allowed_apart(const struct file_plan *plan, const struct file_node *node)
+{
+	return node && node->rules[ALLOW_WRITE] && is_writable(plan, node->path) &&
+	       !lies_in_writable_folder(plan, node->path);
+}
+
+bool missing_paths_exist(const struct file_plan *plan)
+{
+	for (const struct file_node *node = plan->nodes; node < plan->nodes + plan->count; node++)
+		if (!node->type && is_allowed_apart(plan, node))
+			return true;
+	return false;
+}
+
+static bool leads_to_allowed(const struct file_plan *plan, const char *folder)
+{
+	for (const struct file_node *node = NULL; (node = file_plan_next_below(plan, folder, node));)
+		if (is_allowed_apart(plan, node))
+			return !lies_in_writable_folder(plan, folder);
+	return false;
+}
+
+/* The host may have made it meanwhile, and then it only lacks its mount. */
+static int make(struct inquiry *inquiry, struct place *place)
+{
+	struct guard *guard = inquiry->guard;
+	fd_close(&place->end.folder);
+	place->end.folder = place_open_hosts_folder(inquiry, place);
+	int result = place->end.folder < 0 ? place->end.folder : perform(inquiry);
+	if (result == 0) {
+		made_add(&guard->made, place->end.folder, place_name(place));
+		guard->has_made_missing_path = true;
+	}
+	if ((result >= 0 || result == -EEXIST) && !upkeep_renew(guard->upkeep, NULL)) {
+		fd_close(&inquiry->opened);
+		return -EACCES;
+	}
+	return result;
+}
+
+static int remove_from_host(void *argument)
+{
+	const struct inquiry *inquiry = argument;
+	AUTO_CLOSE int folder = place_open_hosts_folder(inquiry, inquiry->last);
+	return folder < 0 ? folder : AS_CALLER(inquiry, unlinkat(folder, inquiry->last->end.name, (int)inquiry->call->flags));
+}
+
+/* The mount must not come off for a removal that will fail, since processes may be working in it. */
+static int remove_again(struct inquiry *inquiry, const struct place *place)
+{
+	bool is_folder = S_ISDIR(place->end.status.st_mode);
+	if (is_folder != (bool)(inquiry->call->flags & AT_REMOVEDIR))
+		return is_folder ? -EISDIR : -ENOTDIR;
+	if (is_folder && mounts_has_entries(inquiry->guard->stage->host, place->path))
+		return -ENOTEMPTY;
+	int result = upkeep_change_covered(inquiry->guard->upkeep, place->path, remove_from_host, inquiry);
+	return result ?: upkeep_renew(inquiry->guard->upkeep, NULL) ? 0 : -EACCES;
+}
+
+bool missing_paths_serve(struct inquiry *inquiry, int *result)
+{
+	const struct file_plan *plan = inquiry->plan;
+	struct place *place = inquiry->last;
+	enum write_kind kind = inquiry->call->kind;
+	bool makes = !place->attempt.exists && (kind == WRITE_MKDIR || (kind == WRITE_OPEN && inquiry->call->flags & O_CREAT));
+	bool removes = place->attempt.exists && kind == WRITE_REMOVE && inquiry->guard->has_made_missing_path;
+	if (!(makes || removes) || !(is_allowed_apart(plan, file_plan_find(plan, place->path)) ||
+	                             (kind != WRITE_OPEN && leads_to_allowed(plan, place->path))))
+		return false;
+	if (removes && !made_has(&inquiry->guard->made, place->path))
+		return false;
+	*result = makes ? make(inquiry, place) : remove_again(inquiry, place);
+	return true;
+}

@@ -1,0 +1,150 @@
+#include "gate/files/refusal.h"
+
+#include "common/fd.h"
+#include "common/path.h"
+#include "gate/files/mounts.h"
+#include "policy/files/advice.h"
+#include "seccomp/caller.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct held_report {
+	struct questions *questions;
+	struct question question;
+	struct notification notification;
+	struct write_report report;
+	char texts[];
+};
+
+static void on_reported(void *owner, const struct message *reply, int *fd)
+{
+	struct held_report *held = owner;
+	if (held->report.reason != REASON_LEARNED)
+		notification_answer(&held->notification, -EACCES);
+	question_close(held->questions, &held->question);
+	free(held);
+}
+
+/* A denied call waits until its line is out, or until --on-deny kill has ended it. */
+static void send_report(void *argument)
+{
+	struct held_report *held = argument;
+	bool waits = held->report.reason != REASON_LEARNED && question_open(held->questions, &held->question);
+	held->report.id = held->question.id;
+	channel_send(held->questions->bridge, &(struct message){ MSG_WRITE, .write = held->report }, NULL);
+	if (!waits)
+		on_reported(held, NULL, NULL);
+}
+
+static int post(const struct inquiry *inquiry, const struct write_report *report)
+{
+	struct held_report *held =
+	        malloc(sizeof(*held) + strlen(report->path) + strlen(report->rule) + strlen(report->to_allow) + 3);
+	if (!held)
+		return -EACCES;
+	*held = (struct held_report){ inquiry->guard->questions, { 0, on_reported, held }, *inquiry->notification, *report };
+	char *rule = stpcpy(held->texts, report->path) + 1, *to_allow = stpcpy(rule, report->rule) + 1;
+	stpcpy(to_allow, report->to_allow);
+	held->report.path = held->texts;
+	held->report.rule = rule;
+	held->report.to_allow = to_allow;
+	caller_name(inquiry->credentials->process, &held->report.caller);
+	if (mailbox_post(&inquiry->guard->mailbox, send_report, held) == 0)
+		return ANSWERED;
+	free(held);
+	return -EACCES;
+}
+
+int refusal_deny(const struct inquiry *inquiry, enum reason reason, const char *rule, const char *to_allow)
+{
+	return post(inquiry, &(struct write_report){ 0, reason, .path = inquiry->last->path, rule, to_allow });
+}
+
+static int report(const struct inquiry *inquiry, const struct place *place)
+{
+	const struct file_verdict *verdict = &place->verdict;
+	char to_allow[PATH_MAX];
+	return post(inquiry, &(struct write_report){ 0, verdict->reason, .path = place->path, file_verdict_rule_text(verdict),
+	                                             write_verdict_to_allow(verdict, &place->attempt, inquiry->guard->home, to_allow) });
+}
+
+/* git and others tidy up by removing each folder above a file, until one turns out not to be empty. */
+static int try_removal(const struct inquiry *inquiry, const struct place *place)
+{
+	bool is_folder = S_ISDIR(place->end.status.st_mode);
+	if (!(inquiry->call->flags & AT_REMOVEDIR))
+		return is_folder ? -EISDIR : 0;
+	return !is_folder ? -ENOTDIR : mounts_has_entries(inquiry->guard->stage->host, place->path) ? -ENOTEMPTY : 0;
+}
+
+/* 0, or the error that the attempt would meet outside the jail. */
+static int try_outside(const struct inquiry *inquiry, const struct place *place)
+{
+	const struct write_attempt *attempt = &place->attempt;
+	uid_t uid = inquiry->credentials->file_uid;
+	if (attempt->intent == INTENT_ATTRIBUTES && (uid == 0 || uid == place->end.status.st_uid))
+		return 0;
+	bool is_opened = attempt->intent == INTENT_CONTENTS || attempt->intent == INTENT_WRITE_OR_CREATE;
+	if (is_opened && attempt->exists && S_ISDIR(place->end.status.st_mode))
+		return -EISDIR;
+	char folder[PATH_MAX];
+	const char *changed = write_changes_folder(attempt) ? path_parent(attempt->path, folder) : attempt->path;
+	AUTO_CLOSE int fd = mounts_open(inquiry->guard->stage->host, changed, O_PATH);
+	if (fd < 0)
+		return fd;
+	int result = AS_CALLER(inquiry, syscall(SYS_faccessat2, fd, "", W_OK, AT_EMPTY_PATH | AT_EACCESS));
+	if (result != -EACCES && result != -EROFS) /* such as a container's refusal of this very call */
+		result = 0;
+	if (result == 0 && inquiry->call->kind == WRITE_REMOVE)
+		return try_removal(inquiry, place);
+	return result == -EACCES && attempt->intent == INTENT_ATTRIBUTES ? -EPERM : result;
+}
+
+/* To root, access() denies that a covered folder is there. So gpg tries to make its own, and must hear why it cannot. */
+static bool remakes_covered_store(const struct inquiry *inquiry, const struct file_verdict *verdict)
+{
+	return inquiry->credentials->uid == 0 && verdict->rule->layer == LAYER_KEYS &&
+	       !file_plan_next_below(inquiry->plan, verdict->node->path, NULL);
+}
+
+static int error_outside(const struct inquiry *inquiry, const struct place *place)
+{
+	int result = write_call_check_arguments(inquiry->call);
+	if (result < 0)
+		return result;
+	/* With nothing to rename, the new name is not worth a denial. */
+	if (place != inquiry->places && !inquiry->places[0].attempt.exists)
+		return -ENOENT;
+	result = place->end.entry == -ENAMETOOLONG ? -ENAMETOOLONG : write_precondition(&place->attempt);
+	if (place->verdict.access != ACCESS_HIDDEN)
+		result = result ?: try_outside(inquiry, place);
+	else if (result != -EEXIST || remakes_covered_store(inquiry, &place->verdict))
+		result = 0; /* whether a hidden name exists is not told */
+	return result == -EEXIST && inquiry->call->kind == WRITE_BIND ? -EADDRINUSE : result;
+}
+
+int refusal_serve(const struct inquiry *inquiry, const struct place *place)
+{
+	const struct file_verdict *verdict = &place->verdict;
+	if (verdict->access == ACCESS_WRITABLE && verdict->reason == REASON_RULE)
+		return 0;
+	if (inquiry->call->kind == WRITE_REMOVE && !inquiry->guard->sees_every_write)
+		return LET_RUN;
+	int outside = error_outside(inquiry, place);
+	bool lacks_rule = verdict->reason == REASON_NO_RULE || verdict->reason == REASON_LEARNED;
+	if (!outside && lacks_rule && advice_is_needless(place->path))
+		outside = -EACCES;
+	if (verdict->reason == REASON_LEARNED) {
+		if (!outside)
+			report(inquiry, place);
+		return 0;
+	}
+	bool makes_no_name = place->attempt.intent == INTENT_CONTENTS || place->attempt.intent == INTENT_CREATE_NAMELESS;
+	if (!outside && makes_no_name && !inquiry->guard->sees_every_write)
+		return verdict->access == ACCESS_HIDDEN ? -EACCES : -EROFS;
+	return outside ?: report(inquiry, place);
+}

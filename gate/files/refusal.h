@@ -1,0 +1,15 @@
+/*
+ * Answers a write that the rules deny, and has it reported.
+ *
+ * A call that could make a name gets EACCES and a line. Any other gets the error of a read-only mount, unless an option
+ * must see every denial. A write that would fail outside too is no denial, and gets the error that it would get there.
+ */
+#pragma once
+
+#include "gate/files/guard.h"
+
+/* Returns 0 if this place is no reason to refuse the call, and else what the call comes to. */
+int refusal_serve(const struct inquiry *inquiry, const struct place *place);
+
+/* Has the event loop report a denial at the call's last place, and answer it. `rule` is copied. */
+int refusal_deny(const struct inquiry *inquiry, enum reason reason, const char *rule, const char *to_allow);
