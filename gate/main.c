@@ -25,6 +25,7 @@
 #include <linux/netlink.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The parts of the process. Only this file sees them all: each is given the others that it needs. */
@@ -147,7 +148,7 @@ static void report_after_command(struct gate *gate)
 	file_copies_catch_up(gate->config->copies);
 	datagrams_flush(&gate->datagrams);
 	if (gate->config->file_plan)
-		writes_report_appeared(&gate->writes);
+		mailbox_catch_up(&gate->upkeep.to_owner);
 }
 
 static void on_sync(void *owner, const struct message *message, int *fd)
@@ -171,16 +172,51 @@ static void on_waited(void *owner, const struct message *message, int *fd)
 	supervisor_note_status(&gate->supervisor, message->waited.wait_status, message->waited.is_last);
 }
 
+static void on_upkeep_failed(void *owner, const struct fault *fault)
+{
+	struct gate *gate = owner;
+	channel_send_fault(&gate->launcher, fault);
+	on_kill(gate, NULL, NULL);
+}
+
+static void on_file_rule(void *owner, const struct message *message, int *fd)
+{
+	struct gate *gate = owner;
+	struct file_rule like = { .list = message->file_rule.list,
+		                  .origin = message->file_rule.origin,
+		                  .layer = message->file_rule.layer,
+		                  .only_protects = message->file_rule.only_protects,
+		                  .fixed = message->file_rule.fixed };
+	struct file_rule *rule =
+	        gate->config->file_plan ? file_rule_rebuild_denial(&like, message->file_rule.text) : NULL;
+	if (rule) {
+		upkeep_add_rule(&gate->upkeep, rule);
+		return;
+	}
+	struct fault fault;
+	fault_set(&fault, 0, NULL, "cannot add a file rule for %s", message->file_rule.text);
+	on_upkeep_failed(gate, &fault);
+}
+
+static void on_files_checked(void *owner, uint32_t id)
+{
+	struct gate *gate = owner;
+	channel_send(&gate->launcher, &(struct message){ MSG_CHECK_FILES, .check_files = { id } }, NULL);
+}
+
 static void on_check_files(void *owner, const struct message *message, int *fd)
 {
 	struct gate *gate = owner;
-	channel_send(&gate->launcher, message, NULL);
+	if (gate->config->file_plan)
+		upkeep_check(&gate->upkeep, message->check_files.id);
+	else
+		on_files_checked(gate, message->check_files.id);
 }
 
 static const struct message_rule from_launcher[] = {
 	{ MSG_MAPPED, PHASE_SETUP, .next = PHASE_SERVING },
 	{ MSG_STOP, PHASE_SERVING, on_kill },
-	{ MSG_FILE_RULE, PHASE_SERVING },
+	{ MSG_FILE_RULE, PHASE_SERVING, on_file_rule },
 	{ MSG_CHECK_FILES, PHASE_SERVING, on_check_files },
 };
 
@@ -251,12 +287,15 @@ static int build_view(struct gate *gate, struct fault *fault)
 {
 	const struct gate_config *config = gate->config;
 	gate->view.stage.host = gate->view.stage.root = gate->view.stage.fd = gate->terminal_name = -1;
+	gate->upkeep.watches.fd = -1;
 	if (!config->file_plan)
 		return 0;
+	umask(0);
 	AUTO_CLOSE int proc = fd_move(&gate->command.proc);
 	struct view_facts facts = { config->file_rules->places.work, user_uid(config->user) == 0,
 		                    gate->command.has_own_ipc, proc };
-	if (view_build(&gate->view, config->file_plan, &facts, fault) < 0)
+	if (upkeep_watch(&gate->upkeep, config->file_plan, fault) < 0 ||
+	    view_build(&gate->view, config->file_plan, &facts, fault) < 0)
 		return -EIO;
 	gate->terminal_name = terminal_name_keep(&gate->view);
 	command_give_root(&gate->command, gate->view.stage.root);
@@ -281,6 +320,7 @@ static int detach(struct gate *gate, struct fault *fault)
 		       gate->view.stage.host,
 		       gate->view.stage.root,
 		       gate->view.stage.fd,
+		       gate->upkeep.watches.fd,
 		       gate->terminal_name,
 		       STDERR_FILENO };
 	int result = fd_close_others(keep, COUNT(keep));
@@ -330,18 +370,15 @@ static int join_parts(struct gate *gate, struct fault *fault)
 	return 0;
 }
 
-static void on_upkeep_failed(void *owner, const struct fault *fault)
-{
-	struct gate *gate = owner;
-	channel_send_fault(&gate->launcher, fault);
-	on_kill(gate, NULL, NULL);
-}
-
 static int keep_up_view(struct gate *gate, struct fault *fault)
 {
 	if (!gate->config->file_plan)
 		return 0;
-	gate->upkeep = (struct upkeep){ &gate->view, &gate->notices, on_upkeep_failed, gate };
+	/* The rules are this process's own copy, to which only the upkeep adds. */
+	struct file_rules *rules = (struct file_rules *)gate->config->file_rules;
+	gate->upkeep.view = &gate->view;
+	gate->upkeep.rules = rules;
+	gate->upkeep.owner = (struct upkeep_owner){ &gate->notices, on_files_checked, on_upkeep_failed, gate };
 	gate->writes = (struct writes){ &gate->view,
 		                        &gate->upkeep,
 		                        &gate->questions,
@@ -407,10 +444,10 @@ static int (*const stages[])(struct gate *gate, struct fault *fault) = {
 	detach,
 	configure_network, /* with the addresses that the bridge tells once it is confined */
 	join_parts,
-	keep_up_view,
 	lend_sock_diag,
 	lend_ends_socket,
 	drop_capabilities,
+	keep_up_view,  /* on a thread, which has the capabilities that are left now */
 	take_listener, /* and start the thread that receives from it */
 	supervise,
 	load_filter,
@@ -442,7 +479,8 @@ static void end_jail(struct gate *gate)
 	supervisor_report_end(&gate->supervisor);
 	channel_flush(&gate->launcher);
 	channel_flush(&gate->bridge);
-	upkeep_stop(&gate->upkeep, gate->loop);
+	if (gate->config->file_plan)
+		upkeep_stop(&gate->upkeep);
 	file_copies_stop_watching(gate->config->copies);
 }
 

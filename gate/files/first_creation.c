@@ -9,9 +9,18 @@
 #include <string.h>
 #include <sys/stat.h>
 
+static bool view_awaits(const struct view *view, const struct file_node *node)
+{
+	if (!node || !node->rules[ALLOW_WRITE] ||
+	    file_plan_judge(view->stage.plan, node->path).access != ACCESS_WRITABLE)
+		return false;
+	AUTO_CLOSE int fd = mounts_open(view->stage.root, node->path, O_PATH);
+	return !node->type || fd < 0;
+}
+
 static bool leads_to_awaited(const struct view *view, const char *folder)
 {
-	for (const struct file_node *node = NULL; (node = file_plan_next_below(view->plan, folder, node));)
+	for (const struct file_node *node = NULL; (node = file_plan_next_below(view->stage.plan, folder, node));)
 		if (view_awaits(view, node))
 			return true;
 	return false;
@@ -41,7 +50,7 @@ static void make(const struct creation *creation, const char *path, bool is_fold
 {
 	int result = make_as_caller(creation, path, is_folder);
 	AUTO_CLOSE int file = is_folder ? -1 : result;
-	if (!upkeep_refresh(creation->upkeep))
+	if (!upkeep_renew(creation->upkeep, NULL))
 		return;
 	if (file >= 0)
 		result = notification_give_fd(creation->notification, file, ANY_FD_NUMBER,
@@ -54,14 +63,14 @@ bool first_creation_serve(const struct creation *creation, const struct write_at
 {
 	const struct view *view = creation->upkeep->view;
 	/* The host may have made it meanwhile. */
-	if (view_awaits(view, verdict->node) && !upkeep_refresh(creation->upkeep))
+	if (view_awaits(view, verdict->node) && !upkeep_renew(creation->upkeep, NULL))
 		return true;
 	bool is_folder = attempt->intent == INTENT_MAKE_FOLDER;
 	bool is_file = attempt->intent == INTENT_CREATE || attempt->intent == INTENT_WRITE_OR_CREATE ||
 	               attempt->intent == INTENT_OPEN_OR_CREATE;
 	if (attempt->exists || !(is_folder || is_file))
 		return false;
-	if (!view_awaits(view, file_plan_find(view->plan, attempt->path)) &&
+	if (!view_awaits(view, file_plan_find(view->stage.plan, attempt->path)) &&
 	    !(is_folder && leads_to_awaited(view, attempt->path)))
 		return false;
 	make(creation, attempt->path, is_folder);

@@ -3,11 +3,13 @@ sources += files(
   'landlock.c',
   'mounts.c',
   'name_probe.c',
+  'placements.c',
   'reopen.c',
   'stage.c',
   'terminal_name.c',
   'upkeep.c',
   'view.c',
+  'watches.c',
   'write_call.c',
   'writes.c',
 )

@@ -1,12 +1,14 @@
 #include "gate/files/mounts.h"
 
 #include "common/fd.h"
+#include "common/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mount.h>
 #include <linux/openat2.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -14,7 +16,8 @@
 #include <unistd.h>
 
 enum {
-	UNMOUNT_LAZILY = 2, /* MNT_DETACH, whose header clashes with the kernel's */
+	UNMOUNT_LAZILY = 2,       /* MNT_DETACH, whose header clashes with the kernel's */
+	UNIQUE_MOUNT_ID = 0x4000, /* STATX_MNT_ID_UNIQUE, which older headers lack */
 };
 
 static int or_errno(long result)
@@ -37,6 +40,18 @@ int mounts_open(int root, const char *path, int flags)
 int mounts_open_following(int root, const char *path, bool follows)
 {
 	return open_without_links(root, path, O_PATH | (follows ? 0 : O_NOFOLLOW));
+}
+
+bool mounts_is_absence(int result)
+{
+	return result == -ENOENT || result == -ENOTDIR || result == -ELOOP || result == -EACCES;
+}
+
+mode_t mounts_type(int fd)
+{
+	struct statx status;
+	bool is_known = fd >= 0 && statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0;
+	return is_known ? status.stx_mode & S_IFMT : 0;
 }
 
 static int set_attributes(int fd, const char *path, struct mount_attr attributes)
@@ -113,9 +128,36 @@ int mounts_detach(int mount)
 	return or_errno(syscall(SYS_umount2, link, UNMOUNT_LAZILY));
 }
 
+struct errand {
+	int (*change)(void *argument);
+	void *argument;
+	int result;
+	sem_t done;
+};
+
+static void *run_errand(void *argument)
+{
+	struct errand *errand = argument;
+	errand->result = or_errno(unshare(CLONE_NEWNS)) ?: or_errno(syscall(SYS_umount2, "/", UNMOUNT_LAZILY))
+	                         ?: errand->change(errand->argument);
+	sem_post(&errand->done);
+	return NULL;
+}
+
+int mounts_run_uncovered(int (*change)(void *argument), void *argument)
+{
+	struct errand errand = { change, argument };
+	sem_init(&errand.done, 0, 0);
+	int result = thread_start(run_errand, &errand);
+	while (result == 0 && sem_wait(&errand.done) < 0)
+		continue;
+	sem_destroy(&errand.done);
+	return result ?: errand.result;
+}
+
 uint64_t mounts_id_if_root(int fd)
 {
 	struct statx status;
-	bool is_known = statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) == 0;
+	bool is_known = statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID | UNIQUE_MOUNT_ID, &status) == 0;
 	return is_known && status.stx_attributes & STATX_ATTR_MOUNT_ROOT ? status.stx_mnt_id : 0;
 }

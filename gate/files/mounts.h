@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum mount_limit {
 	MOUNT_AS_IT_IS = 0,
@@ -19,6 +20,12 @@ int mounts_open(int root, const char *path, int flags);
 /* With O_PATH. If `follows`, a link at the end gives -ELOOP too. */
 int mounts_open_following(int root, const char *path, bool follows);
 
+/* Whether a failure of those means only that nothing is there for the command to reach. */
+bool mounts_is_absence(int result);
+
+/* S_IFDIR and so on, or 0 if `fd` is no descriptor. It waits for no server. */
+mode_t mounts_type(int fd);
+
 /* Moves the caller into a mount namespace that shares no later mount with any other. */
 int mounts_unshare(void);
 
@@ -34,5 +41,12 @@ int mounts_attach(int mount, int target);
 /* Whoever still holds a folder in it then sees past the mounts that were below. */
 int mounts_detach(int mount);
 
-/* The id of the mount whose root this is, or 0. */
+/*
+ * The kernel refuses to remove or replace what has a mount on it, but only in the caller's own namespace. So this runs
+ * `change` on a new thread, in a copy of the namespace that lacks the topmost mount on the root. If the change
+ * succeeds, the kernel drops all mounts on its path. If it fails, none has been off. Returns what `change` does.
+ */
+int mounts_run_uncovered(int (*change)(void *argument), void *argument);
+
+/* The id of the mount whose root this is, or 0. Before Linux 6.8 a later mount can get the id of one that is gone. */
 uint64_t mounts_id_if_root(int fd);

@@ -32,11 +32,10 @@ static const struct replacement {
 	{ "/dev/mqueue", "/mqueue" },
 };
 
+/* The gate's umask is 0. */
 static int make(int folder, const char *name, bool is_folder, mode_t mode)
 {
-	mode_t mask = umask(0);
 	int result = is_folder ? mkdirat(folder, name, mode) : mknodat(folder, name, S_IFREG | mode, 0);
-	umask(mask);
 	return result < 0 ? -errno : 0;
 }
 
@@ -46,19 +45,33 @@ static int copy_of(int root, const char *path, unsigned limits)
 	return source < 0 ? source : mounts_copy(source, limits);
 }
 
-static const char *name_stand_in(const struct stage *stage, const struct file_node *node, char out[STAND_IN_PATH_MAX])
+bool stage_is_special(mode_t type)
 {
-	snprintf(out, STAND_IN_PATH_MAX, "/text-%zu", (size_t)(node - stage->plan->nodes));
+	return type && !S_ISDIR(type) && !S_ISREG(type) && !S_ISLNK(type);
+}
+
+bool stage_has_stand_in(const struct file_node *node)
+{
+	return node->hides == LAYER_BIT(LAYER_KEYS) && node->rules[DENY_READ]->stand_in;
+}
+
+static const char *name_stand_in(size_t index, char out[STAND_IN_PATH_MAX])
+{
+	snprintf(out, STAND_IN_PATH_MAX, "/text-%zu", index);
 	return out;
 }
 
 /* They are all made at the start, since the gate may write no file later. */
-static int write_stand_in(const struct stage *stage, const struct file_node *node)
+static int write_stand_in(struct stage *stage, const struct file_node *node)
 {
-	const char *text = node->rules[DENY_READ] ? node->rules[DENY_READ]->stand_in : NULL;
-	if (!text)
+	if (!stage_has_stand_in(node))
 		return 0;
-	const char *name = name_stand_in(stage, node, (char[STAND_IN_PATH_MAX]){ "" }) + 1;
+	const char **grown = reallocarray(stage->stand_ins, stage->stand_in_count + 1, sizeof(*grown));
+	if (!grown)
+		return -ENOMEM;
+	stage->stand_ins = grown;
+	const char *text = grown[stage->stand_in_count] = node->rules[DENY_READ]->stand_in;
+	const char *name = name_stand_in(stage->stand_in_count++, (char[STAND_IN_PATH_MAX]){ "" }) + 1;
 	AUTO_CLOSE int fd = make(stage->fd, name, false, MODE_TEXT) ?: fd_open_at(stage->fd, name, O_WRONLY);
 	return fd < 0 ? fd : write(fd, text, strlen(text)) == (ssize_t)strlen(text) ? 0 : -ENOSPC;
 }
@@ -130,7 +143,10 @@ int stage_make_cover(const struct stage *stage, bool is_folder)
 
 int stage_make_stand_in(const struct stage *stage, const struct file_node *node)
 {
-	return copy_of(stage->fd, name_stand_in(stage, node, (char[STAND_IN_PATH_MAX]){ "" }), MOUNT_READ_ONLY);
+	for (size_t i = 0; i < stage->stand_in_count; i++)
+		if (stage->stand_ins[i] == node->rules[DENY_READ]->stand_in)
+			return copy_of(stage->fd, name_stand_in(i, (char[STAND_IN_PATH_MAX]){ "" }), MOUNT_READ_ONLY);
+	return stage_make_cover(stage, false);
 }
 
 static bool is_visible(const struct file_plan *plan, const struct file_node *node)
@@ -206,6 +222,8 @@ static int make_step(const struct stage *stage, bool is_frame, int folder, const
 	struct stat status;
 	if (source < 0 || fstat(source, &status) < 0)
 		return source < 0 ? source : -errno;
+	if (!is_last && !S_ISDIR(status.st_mode)) /* a copy of it would bar the way once there is a folder */
+		return -ENOTDIR;
 	int made = S_ISLNK(status.st_mode)
 	                   ? copy_link(source, folder, name)
 	                   : make(folder, name, S_ISDIR(status.st_mode), is_frame ? MODE_PASSABLE : MODE_READABLE);

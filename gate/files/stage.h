@@ -26,6 +26,8 @@ struct stage {
 
 	int fd;
 	unsigned folder_count;
+	const char **stand_ins; /* the texts of the rules, each of which has a file that is named by its index */
+	size_t stand_in_count;
 };
 
 /* A folder of the stage that is shown at `path`. */
@@ -41,7 +43,13 @@ int stage_open(struct stage *stage);
 /* `proc` is a mount that is attached nowhere, and counts only with `has_proc`. */
 int stage_add_file_systems(struct stage *stage, int proc, bool has_own_ipc);
 
-/* Whether one of those takes the place of exactly this path. */
+/* Whether the type is that of a device, a FIFO or a socket. */
+bool stage_is_special(mode_t type);
+
+/* Whether nothing hides the node but a rule that has a text to show in its place. */
+bool stage_has_stand_in(const struct file_node *node);
+
+/* Whether one of the jail's own file systems takes the place of exactly this path. */
 bool stage_replaces(const struct stage *stage, const char *path);
 
 /* As mounts_open(): the host's file at that path, or what the jail has in its place. */

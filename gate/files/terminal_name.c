@@ -37,7 +37,7 @@ static bool find_name(char out[PATH_MAX])
 int terminal_name_keep(const struct view *view)
 {
 	char path[PATH_MAX];
-	if (!find_name(path) || file_plan_judge(view->plan, path).access == ACCESS_HIDDEN)
+	if (!find_name(path) || file_plan_judge(view->stage.plan, path).access == ACCESS_HIDDEN)
 		return -1;
 	int held = path_is_within(path, "/dev/pts")
 	                   ? hold_number(&view->stage, strtoul(path_below(path, "/dev/pts"), NULL, 10))

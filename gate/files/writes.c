@@ -34,9 +34,8 @@ static bool is_plainly_allowed(const struct writes *writes, pid_t thread, const 
 	if (found < 0 && found != -ENOENT)
 		return false;
 	struct write_attempt attempt = { target->intent, path_simplify(path), found >= 0 };
-	struct file_verdict verdict = write_verdict_reach(writes->view->plan, &attempt);
-	return verdict.access == ACCESS_WRITABLE && verdict.reason == REASON_RULE &&
-	       !view_awaits(writes->view, verdict.node);
+	struct file_verdict verdict = write_verdict_reach(writes->view->stage.plan, &attempt);
+	return verdict.access == ACCESS_WRITABLE && verdict.reason == REASON_RULE && verdict.node->type;
 }
 
 bool writes_serve_at_once(const struct writes *writes, const struct notification *notification)
@@ -157,7 +156,7 @@ static bool remakes_covered_store(const struct inquiry *inquiry)
 {
 	const struct file_verdict *verdict = &inquiry->verdict;
 	return inquiry->credentials->uid == 0 && verdict->rule->layer == LAYER_KEYS &&
-	       !file_plan_next_below(inquiry->writes->view->plan, verdict->node->path, NULL);
+	       !file_plan_next_below(inquiry->writes->view->stage.plan, verdict->node->path, NULL);
 }
 
 /* Returns false if the call has been dealt with, and true if this path is no reason to keep it from running. */
@@ -199,7 +198,7 @@ static bool may_go_on(struct inquiry *inquiry)
 /* Returns false if there is nothing to judge, since the kernel has the right answer. */
 static bool find(struct inquiry *inquiry, const struct write_target *target)
 {
-	const struct file_plan *plan = inquiry->writes->view->plan;
+	const struct file_plan *plan = inquiry->writes->view->stage.plan;
 	struct walk_end *end = &inquiry->end;
 	int result = path_walk_to_end(inquiry->notification, inquiry->credentials, target->folder, target->path,
 	                              target->follows, end);
@@ -229,39 +228,4 @@ void writes_serve(struct writes *writes, const struct notification *notification
 			return;
 	}
 	notification_let_run(notification);
-}
-
-/* The path itself or, if something on the way to it is no longer a folder, that. NULL if it is still missing. */
-static const char *find_appeared(const struct view *view, const char *path, char out[PATH_MAX])
-{
-	for (path_join(path, "", out);; path_parent(out, out)) {
-		AUTO_CLOSE int fd = mounts_open(view->stage.host, out, O_PATH);
-		if (fd == -ENOTDIR || fd == -ELOOP)
-			continue;
-		/* An allowed path that was missing may have been made as a file. */
-		const struct file_node *node = file_plan_find(view->plan, out);
-		bool was_asked_for = node && node->rules[ALLOW_WRITE] && strcmp(out, path) != 0;
-		return fd >= 0 && !was_asked_for ? out : NULL;
-	}
-}
-
-void writes_report_appeared(struct writes *writes)
-{
-	const struct view *view = writes->view;
-	char path[PATH_MAX], last[PATH_MAX] = "";
-	AUTO_NAME_PROBE struct name_probe probe = name_probe_at(view->stage.host);
-	for (struct placement *placement = view->placements; placement < view->placements + view->count; placement++) {
-		const struct file_node *node = placement->node;
-		bool was_reported = placement->has_appeared;
-		/* The plan is asked first: a look at any other path might wait for a network mount. */
-		placement->has_appeared = view_keeps_missing(view, placement) &&
-		                          !name_probe_is_missing(&probe, node->path) &&
-		                          find_appeared(view, node->path, path);
-		if (!placement->has_appeared || was_reported || strcmp(path, last) == 0)
-			continue;
-		const struct file_rule *rule = node->rules[DENY_WRITE];
-		struct write_report write = { 0, REASON_APPEARED, .path = path, .rule = rule ? rule->text : "" };
-		channel_send(writes->questions->bridge, &(struct message){ MSG_WRITE, .write = write }, NULL);
-		path_join(path, "", last);
-	}
 }

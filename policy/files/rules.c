@@ -43,6 +43,28 @@ static struct file_rule *new_rule(enum file_list list, enum file_origin origin, 
 	return rule;
 }
 
+static bool is_valid_denial(const struct file_rule *like, const char *text)
+{
+	size_t length = strlen(text), fixed = like->fixed;
+	if ((like->list != DENY_WRITE && like->list != DENY_READ) || like->origin >= FROM_SYSTEM ||
+	    like->layer >= LAYERS || text[0] != '/' || length >= PATH_MAX || fixed >= length)
+		return false;
+	return (fixed <= 1 || text[fixed] == '/') && (!like->only_protects || (like->list == DENY_WRITE && !fixed));
+}
+
+struct file_rule *file_rule_rebuild_denial(const struct file_rule *like, const char *text)
+{
+	struct file_rule *rule = is_valid_denial(like, text) ? new_rule(like->list, like->origin, text) : NULL;
+	if (!rule || (like->fixed && glob_compile(text + like->fixed, &rule->glob) < 0)) {
+		free(rule);
+		return NULL;
+	}
+	rule->layer = like->layer;
+	rule->only_protects = like->only_protects;
+	rule->fixed = like->fixed;
+	return rule;
+}
+
 void file_rules_append(struct file_rules *rules, struct file_rule *rule)
 {
 	STAILQ_INSERT_TAIL(&rules->all, rule, link);

@@ -112,6 +112,12 @@ struct file_rule *file_rules_parse(struct file_rules *rules, struct file_spellin
 void file_rules_append(struct file_rules *rules, struct file_rule *rule);
 void file_rule_free(struct file_rule *rule);
 
+/*
+ * A deny rule that another process has parsed. Of `like`, the list, origin, layer, `only_protects` and `fixed` count.
+ * NULL if they and the text make no such rule, or if memory ran out.
+ */
+struct file_rule *file_rule_rebuild_denial(const struct file_rule *like, const char *text);
+
 /* For an absolute path that jaild itself has chosen. NULL if memory ran out. */
 struct file_rule *file_rules_add_own(struct file_rules *rules, enum file_list list, enum file_origin origin,
                                      const char *path);

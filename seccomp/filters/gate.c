@@ -97,9 +97,11 @@ static const struct call_rule for_file_rules[] = {
 	ALLOW(mount_setattr),
 	ALLOW(move_mount),
 	ALLOW(umount2, ARG_IS(1, MNT_DETACH)),
-	ALLOW(unlinkat), /* for an exception that the host has replaced */
-	ALLOW(inotify_init1),
+	ALLOW(unlinkat),                        /* for an exception that the host has replaced */
+	ALLOW(unshare, ARG_IS(0, CLONE_NEWNS)), /* see mounts_run_uncovered() */
 	ALLOW(inotify_add_watch),
+	ALLOW(inotify_rm_watch),
+	ALLOW(ioctl, ARG_IS(1, FIONREAD)),
 	/* Covers, and an allowed path that was missing. */
 	ALLOW(openat, ARG_HAS(2, O_CREAT | O_EXCL)),
 	ALLOW(mkdirat),

@@ -1,0 +1,127 @@
+#include "gate/files/placements.h"
+
+#include "common/path.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* jaild's own rule for /dev only keeps it from being hidden. */
+static bool opens_devices(const struct file_plan *plan, const struct file_node *node)
+{
+	const struct file_rule *read = node->rules[ALLOW_READ];
+	return path_is_within(node->path, "/dev") &&
+	       (node->rules[ALLOW_WRITE] || (read && read->origin != FROM_SYSTEM) || plan->learning);
+}
+
+static bool is_on_stage(const struct placement *placement)
+{
+	return placement->above->kind == PLACE_COVER || placement->above->kind == PLACE_SHARED_MEMORY;
+}
+
+/* Returns false if the node can do with the mount above it. */
+static bool choose_kind(const struct stage *stage, struct placement *placement)
+{
+	static const enum placement_kind kinds[] = {
+		[ACCESS_HIDDEN] = PLACE_COVER, [ACCESS_READ_ONLY] = PLACE_READ_ONLY, [ACCESS_WRITABLE] = PLACE_WRITABLE
+	};
+	const struct file_plan *plan = stage->plan;
+	const struct file_node *node = placement->node;
+	struct file_verdict verdict = file_plan_judge(plan, node->path);
+	enum file_access access = verdict.access;
+	placement->kind = kinds[access];
+	if (!placement->above)
+		return true;
+	placement->has_devices = placement->above->has_devices || opens_devices(plan, node);
+	if (stage_replaces(stage, node->path))
+		return true;
+	if (node->marks & MARK_PRIVATE && access != ACCESS_HIDDEN) {
+		placement->kind = PLACE_SHARED_MEMORY;
+		return true;
+	}
+	if (is_on_stage(placement) && S_ISLNK(node->type)) {
+		placement->kind = PLACE_LINK;
+		return node->marks & MARK_ALLOWED_LINK;
+	}
+	if (placement->above->kind == PLACE_SHARED_MEMORY) { /* it is the host's, and is brought in */
+		if (access == ACCESS_WRITABLE && !node->rules[ALLOW_WRITE])
+			placement->kind = PLACE_READ_ONLY;
+		return node->rules[ALLOW_WRITE] || node->shows & LAYER_BIT(LAYER_GIVEN); /* never by a restriction */
+	}
+	if (placement->has_devices != placement->above->has_devices)
+		return true;
+	/* A read-only mount does not stop a write to a device or a FIFO, and keeps its mode safe. */
+	if (stage_is_special(node->type) && access == ACCESS_WRITABLE && !is_on_stage(placement) &&
+	    path_is_within(node->path, "/dev"))
+		return false;
+	/* A rule that denies gets its mount, even at or in a path that is protected without one. */
+	if (node->marks & MARK_UNMOUNTED && verdict.reason == REASON_PROTECTED && !is_on_stage(placement))
+		return false;
+	if (node->rules[DENY_WRITE] && placement->above->kind == PLACE_WRITABLE)
+		return true;
+	return access != file_plan_judge(plan, path_parent(node->path, (char[PATH_MAX]){ "" })).access;
+}
+
+struct placement *placements_from(const struct placements *placements, const char *path)
+{
+	size_t low = 0, high = placements->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (path_compare(placements->items[middle].node->path, path) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return placements->items + low;
+}
+
+static bool allows_less(const struct placement *placement, const struct placement *old)
+{
+	if (placement->kind == old->kind)
+		return stage_has_stand_in(old->node) && !stage_has_stand_in(placement->node);
+	return placement->kind == PLACE_COVER || old->kind == PLACE_WRITABLE;
+}
+
+/* Returns true if the path has a mount that must be buried. A new mount further up does that for all below it. */
+static bool inherit(const struct placements *before, struct placement *placement)
+{
+	if (!before->count || (placement->above && !placement->above->is_inherited))
+		return false;
+	const struct placement *old = placements_from(before, placement->node->path);
+	if (old == before->items + before->count || strcmp(old->node->path, placement->node->path) != 0) {
+		placement->tightens = placement->above && !is_on_stage(placement);
+		return false;
+	}
+	if (allows_less(placement, old)) {
+		placement->tightens = old->mount_id;
+		return true;
+	}
+	placement->is_inherited = true;
+	placement->mount_id = old->mount_id;
+	placement->has_any_below = old->has_any_below; /* their mounts stay */
+	placement->folder = (struct stage_folder){ placement->node->path, old->folder.number, old->folder.is_frame };
+	return false;
+}
+
+int placements_list(const struct stage *stage, const struct placements *old, struct placements *out)
+{
+	const struct file_plan *plan = stage->plan;
+	*out = (struct placements){ calloc(plan->count, sizeof(out->items[0])) };
+	if (!out->items)
+		return -ENOMEM;
+	struct placement *above = NULL;
+	for (const struct file_node *node = plan->nodes; node < plan->nodes + plan->count; node++) {
+		while (above && !path_is_within(node->path, above->node->path))
+			above = above->above;
+		struct placement *placement = &out->items[out->count];
+		*placement = (struct placement){ node, above, .folder.path = node->path };
+		bool differs_from_above = choose_kind(stage, placement);
+		if (!inherit(old, placement) && !differs_from_above)
+			continue;
+		if (above)
+			above->has_any_below = true;
+		out->count++;
+		above = placement;
+	}
+	return 0;
+}
