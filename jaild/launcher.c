@@ -163,6 +163,13 @@ static void pass_to_control(void *owner, const struct message *message, int *fd)
 		control_on_message(&launcher->control, message);
 }
 
+/* After a fault the jail is ending, and its mounts may be incomplete. */
+static void on_files_checked(void *owner, const struct message *message, int *fd)
+{
+	if (!((struct launcher *)owner)->has_fault)
+		pass_to_control(owner, message, fd);
+}
+
 static void on_exited(void *owner, const struct message *message, int *fd)
 {
 	struct launcher *launcher = owner;
@@ -228,6 +235,7 @@ static const struct message_rule from_gate[] = {
 	{ MSG_NOTICE, PHASE_SERVING, on_notice },
 	{ MSG_NO_DATAGRAMS, PHASE_SERVING, on_refused },
 	{ MSG_NO_SSH_AGENT, PHASE_SERVING, on_refused },
+	{ MSG_CHECK_FILES, PHASE_SERVING, on_files_checked },
 	{ MSG_STOPPED, PHASE_SERVING, on_stopped },
 	{ MSG_EXITED, PHASE_SERVING, on_exited, .next = PHASE_ENDED },
 };
@@ -327,6 +335,7 @@ static int open_control(struct launcher *launcher, int *spawner)
 	struct control_config config = { launcher->options,
 		                         &launcher->report,
 		                         &launcher->bridge.channel,
+		                         &launcher->gate.channel,
 		                         launcher->naming->agent_facts,
 		                         wake_children,
 		                         stop_jail,

@@ -17,6 +17,7 @@ struct control_client {
 	struct channel channel;
 	ev_timer deadline;
 	bool awaits_end; /* of the jail: it watches, runs a command or has asked to stop */
+	int monitor;     /* its channel to a monitor, until the gate has checked the files; or -1 */
 
 	struct policy_change change;
 	json_t *document; /* a status that waits for its connections */
@@ -42,6 +43,7 @@ static void client_free(void *owner)
 		open_questions_drop_if_unwatched(&control->questions);
 	}
 	stop_hearing(client);
+	fd_close(&client->monitor);
 	ev_timer_stop(control->loop, &client->deadline);
 	channel_close(&client->channel);
 	policy_change_free(&client->change);
@@ -192,20 +194,47 @@ static void on_hear(void *owner, const struct message *message, int *fd)
 	client->hearer.fd = fd_move(fd);
 }
 
-static void on_spawn(void *owner, const struct message *message, int *fd)
+static void spawn(struct control_client *client)
 {
-	struct control_client *client = owner;
 	struct control *control = client->control;
 	struct fault fault;
-	if (*fd < 0 || control->spawner.fd < 0) {
-		fault_set(&fault, *fd < 0 ? EMFILE : 0, "starting the jail anew", "the jail can start no command%s",
-		          *fd < 0 ? "" : ": its process jaild-spawner has been killed");
+	if (control->spawner.fd < 0) {
+		fault_set(&fault, 0, "starting the jail anew",
+		          "the jail can start no command: its process jaild-spawner has been killed");
 		refuse(client, &fault);
 		return;
 	}
-	client->awaits_end = client->is_hearer = true;
+	client->is_hearer = true;
 	LIST_INSERT_HEAD(&control->config.report->hearers.all, &client->hearer, link);
-	channel_send(&control->spawner, &(struct message){ MSG_SPAWN, .spawn = { client->id } }, fd);
+	channel_send(&control->spawner, &(struct message){ MSG_SPAWN, .spawn = { client->id } }, &client->monitor);
+}
+
+static void on_spawn(void *owner, const struct message *message, int *fd)
+{
+	struct control_client *client = owner;
+	const struct control_config *config = &client->control->config;
+	struct fault fault;
+	if (*fd < 0) {
+		fault_set(&fault, EMFILE, "starting the jail anew", "the jail can start no command");
+		refuse(client, &fault);
+		return;
+	}
+	client->monitor = fd_move(fd);
+	client->awaits_end = true; /* so no deadline runs while the gate searches a large tree */
+	if (!config->options->files.confines) {
+		spawn(client);
+		return;
+	}
+	config->wake(config->owner);
+	channel_send(config->gate, &(struct message){ MSG_CHECK_FILES, .check_files = { client->id } }, NULL);
+}
+
+/* The command of a client that has left or given up meanwhile never starts. */
+static void on_files_checked(struct control *control, uint32_t id)
+{
+	struct control_client *client = slots_find(&control->numbers, id);
+	if (client && client->monitor >= 0 && client->channel.phase == PHASE_SERVING)
+		spawn(client);
 }
 
 static void on_command_ended(void *owner, const struct message *message, int *fd)
@@ -282,7 +311,7 @@ static void on_arrival(struct ev_loop *loop, ev_io *arrivals, int events)
 	}
 	client->control = control;
 	client->id = slots_add(&control->numbers, client);
-	client->hearer.fd = -1;
+	client->hearer.fd = client->monitor = -1;
 	LIST_INSERT_HEAD(&control->clients, client, link);
 	channel_open(&client->channel, &fd, &protocol, client);
 	channel_start(&client->channel, loop);
@@ -347,6 +376,8 @@ void control_on_message(struct control *control, const struct message *message)
 		on_connection(control, message);
 	else if (message->type == MSG_SYNC)
 		on_sync(control, message);
+	else if (message->type == MSG_CHECK_FILES)
+		on_files_checked(control, message->check_files.id);
 }
 
 void control_catch_up(struct control *control)

@@ -7,6 +7,9 @@
  * A reply that depends on the other processes waits for a MSG_SYNC, which goes through the bridge and the gate and
  * comes back behind all that they had sent. So a change holds when `jaild allow` returns, and each denial of a command
  * has had its line when `jaild exec` does.
+ *
+ * With file rules, a command starts only when a MSG_CHECK_FILES has come back from the gate. So it meets the rules as
+ * they apply to whatever the host had made by then.
  */
 #pragma once
 
@@ -24,7 +27,7 @@ enum {
 struct control_config {
 	struct options *options;
 	struct report *report;
-	struct channel *bridge;
+	struct channel *bridge, *gate;
 	const char *agent_facts;   /* JSON for the agent's shell prefix, or NULL */
 	void (*wake)(void *owner); /* the gate and the bridge, which the jail may have stopped */
 	void (*stop)(void *owner); /* the jail */
@@ -56,7 +59,7 @@ void control_start(struct control *control, struct ev_loop *loop);
 /* Learns of the newest commands, so that a denial finds its hearer. */
 void control_catch_up(struct control *control);
 
-/* Takes each message from the bridge that concerns a named jail: events and notices too. */
+/* Takes each message from the bridge or the gate that concerns a named jail: events and notices too. */
 void control_on_message(struct control *control, const struct message *message);
 
 /* Gives up the name, and then tells each client that the jail has ended. `fault` is NULL if it ended in order. */
