@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 /* The first plan is older than the watches, so it is renewed once. A short command is spared that. */
@@ -300,6 +301,7 @@ int upkeep_watch(struct upkeep *upkeep, const struct file_plan *plan, struct fau
 
 static void *run(void *loop)
 {
+	prctl(PR_SET_NAME, "jaild-upkeep", 0, 0, 0);
 	ev_run(loop, 0);
 	return NULL;
 }

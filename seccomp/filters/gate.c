@@ -112,6 +112,7 @@ static const struct call_rule for_file_rules[] = {
 	/* Threads. The flags of clone3() lie behind a pointer, and libc falls back on clone(). */
 	ALLOW(clone, ARG_HAS(0, CLONE_THREAD)),
 	{ SCMP_SYS(clone3), REFUSE(ENOSYS) },
+	ALLOW(prctl, ARG_IS(0, PR_SET_NAME)),
 	ALLOW(set_robust_list),
 	ALLOW(rseq),
 	ALLOW(exit),
