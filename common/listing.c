@@ -48,6 +48,6 @@ int listing_each(const char *folder, listing_visit *visit, void *owner)
 bool listing_is_closed_by_owner(const char *folder)
 {
 	struct stat status;
-	return access(folder, R_OK | X_OK) < 0 && errno == EACCES && stat(folder, &status) == 0 &&
-	       S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+	return faccessat(AT_FDCWD, folder, R_OK | X_OK, AT_EACCESS) < 0 && errno == EACCES &&
+	       stat(folder, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
 }

@@ -12,5 +12,8 @@ int listing_each(const char *folder, listing_visit *visit, void *owner);
 /* For a folder that is open for reading, and known as `folder`. */
 int listing_each_in(int *fd, const char *folder, listing_visit *visit, void *owner);
 
-/* Whether it is a folder of this user's own that may not be listed or entered. The same user could open it again. */
+/*
+ * Whether it is a folder of this user's own that the calling thread, with its capabilities, may not list or enter. The
+ * same user could open it again.
+ */
 bool listing_is_closed_by_owner(const char *folder);

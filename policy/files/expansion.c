@@ -1,78 +1,82 @@
 #include "policy/files/expansion.h"
 
-#include "common/listing.h"
+#include "common/path.h"
 #include "policy/files/denied_paths.h"
+#include "policy/files/protected.h"
+#include "policy/files/real_path.h"
 
-#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-struct walk {
-	struct file_plan *plan;
-	const struct file_rule *rule;
-	long names;
-	struct expansion found;
-};
-
-/* One folder of the walk. For a deny rule its path may lead through links. */
-struct level {
-	struct walk *walk;
-	glob_state state;
-};
-
-static void add_match(struct walk *walk, const char *path, mode_t type)
+static int add_or_refuse(struct file_plan *plan, const struct file_rule *rule, const char *path, struct fault *fault)
 {
-	struct file_node node = { (char *)path, type };
-	node.rules[walk->rule->list] = walk->rule;
-	if (!file_list_allows(walk->rule->list))
-		denied_paths_add(walk->plan, "/", path, node, false);
-	else if (!S_ISLNK(type))
-		file_plan_add(walk->plan, &node);
-	else
-		walk->found.links++;
-	walk->found.matches++;
+	struct file_node denial = { 0 };
+	denial.rules[rule->list] = rule;
+	int result = denied_paths_add(plan, "/", path, denial, false);
+	/* Nobody has asked for a store of keys, or could reword its rule. */
+	if (result == 0 || rule->layer == LAYER_KEYS || rule->layer == LAYER_STATE)
+		return 0;
+	return fault_set(fault, -result, "a rule for a folder above it", "cannot tell where %s %s leads",
+	                 file_list_flags[rule->list], rule->text);
 }
 
-static void enter(struct walk *walk, const char *folder, glob_state state);
+int expansion_add_deny_rule(struct file_plan *plan, const struct file_rule *rule, struct fault *fault)
+{
+	if (rule->only_protects) {
+		protected_add_path(plan, rule->text);
+		return 0;
+	}
+	if (!rule->glob)
+		return add_or_refuse(plan, rule, rule->text, fault);
+	struct file_node denial = { 0 };
+	denial.rules[rule->list] = rule;
+	denied_paths_add(plan, "/", rule->text, denial, true); /* it may be the very name of something */
+	char start[PATH_MAX];
+	struct real_path real;
+	snprintf(start, sizeof(start), "%.*s", (int)rule->fixed, rule->text);
+	real_path_find("/", start, NULL, &real);
+	if (real.obstacle)
+		return add_or_refuse(plan, rule, start, fault);
+	denied_paths_keep_links(plan, start, denial);
+	file_plan_add_pattern(plan, real.text, rule);
+	return 0;
+}
 
 /* What may be written may be read, so a pattern for writes must not lay open a hidden folder that it comes across. */
-static bool may_enter(const struct walk *walk, const char *path, mode_t type)
+static bool has_crossed_hidden(const struct file_plan *plan, const struct file_finding *match)
 {
-	if (!file_list_allows(walk->rule->list))
-		return S_ISDIR(type) || S_ISLNK(type);
-	const struct file_node *node = file_plan_find(walk->plan, path);
-	return S_ISDIR(type) && !(walk->rule->list == ALLOW_WRITE && node && node->rules[DENY_READ]);
+	char folder[PATH_MAX];
+	for (path_parent(match->path, folder); strlen(folder) > match->start_length; path_parent(folder, folder)) {
+		const struct file_node *node = file_plan_find(plan, folder);
+		if (node && node->rules[DENY_READ])
+			return true;
+	}
+	return false;
 }
 
-static bool on_entry(void *owner, const char *path, const char *name, mode_t type)
+static void add_match(struct file_plan *plan, const struct file_finding *match)
 {
-	const struct level *level = owner;
-	struct walk *walk = level->walk;
-	const struct glob *glob = walk->rule->glob;
-	/* A ** leads through no link, so a circle of links ends. Nor does it enter the kernel's trees. */
-	bool through_stars = S_ISDIR(type) && strcmp(path, "/proc") != 0 && strcmp(path, "/sys") != 0;
-	glob_state state = glob_step(glob, level->state, name, through_stars);
-	if (glob_is_match(glob, state))
-		add_match(walk, path, type);
-	else if (state && may_enter(walk, path, type))
-		enter(walk, path, state);
-	return ++walk->names <= EXPANSION_NAMES_MAX && !walk->plan->error;
+	struct file_node node = { match->path, match->type };
+	node.rules[match->rule->list] = match->rule;
+	if (!match->type || S_ISLNK(match->type))
+		denied_paths_add(plan, "/", match->path, node, false);
+	else if (match->rule->list != ALLOW_WRITE || !has_crossed_hidden(plan, match))
+		file_plan_add(plan, &node);
 }
 
-static void enter(struct walk *walk, const char *folder, glob_state state)
+static void add_matches(struct file_plan *plan, bool of_allow_rules)
 {
-	bool denies = !file_list_allows(walk->rule->list), is_closed = denies && listing_is_closed_by_owner(folder);
-	int result = is_closed ? 0 : listing_each(folder, on_entry, &(struct level){ walk, state });
-	if (is_closed || (denies && result == -ENAMETOOLONG))
-		add_match(walk, folder, S_IFDIR);
-	else if (result == -EMFILE || result == -ENFILE || result == -ENOMEM)
-		walk->plan->error = -result;
+	for (size_t i = 0; i < plan->finding_count; i++) {
+		const struct file_finding *finding = &plan->findings[i];
+		if (finding->kind == FOUND_MATCH && file_list_allows(finding->rule->list) == of_allow_rules)
+			add_match(plan, finding);
+	}
+	file_plan_seal(plan);
 }
 
-struct expansion expansion_add(struct file_plan *plan, const struct file_rule *rule, const char *folder)
+void expansion_add_matches(struct file_plan *plan)
 {
-	struct walk walk = { plan, rule };
-	enter(&walk, folder, glob_start(rule->glob));
-	walk.found.is_too_large = walk.names > EXPANSION_NAMES_MAX;
-	return walk.found;
+	add_matches(plan, false);
+	add_matches(plan, true);
 }

@@ -15,9 +15,40 @@ bool glob_has_wildcard(const char *text)
 	return strpbrk(text, "*?[") != NULL;
 }
 
-static bool is_stars(const char *part)
+static uint64_t mix(uint64_t value)
 {
-	return strcmp(part, "**") == 0;
+	value *= UINT64_C(0x9e3779b97f4a7c15);
+	return value ^ value >> 32;
+}
+
+static glob_sketch sketch_pair(char first, char second)
+{
+	return UINT64_C(1) << (((unsigned char)first * 11U + (unsigned char)second) & 63);
+}
+
+glob_sketch glob_sketch_of(const char *text)
+{
+	glob_sketch sketch = 0;
+	char previous = '/';
+	for (; *text; previous = *text++)
+		sketch |= sketch_pair(previous, *text);
+	return sketch | sketch_pair(previous, '/');
+}
+
+/* All from the first [ to the last ] counts as a wildcard, which spares knowing where a set ends. */
+static glob_sketch sketch_part(const char *part)
+{
+	glob_sketch sketch = 0;
+	char previous = '/'; /* NUL after a wildcard */
+	for (; *part; part++) {
+		bool is_wildcard = strchr("*?[", *part);
+		if (*part == '[')
+			part = strrchr(part, ']') ?: part;
+		if (previous && !is_wildcard)
+			sketch |= sketch_pair(previous, *part);
+		previous = (char)(is_wildcard ? '\0' : *part);
+	}
+	return previous ? sketch | sketch_pair(previous, '/') : sketch;
 }
 
 static bool add_part(struct glob *glob, const char *part)
@@ -26,6 +57,9 @@ static bool add_part(struct glob *glob, const char *part)
 		return true;
 	if (glob->count == GLOB_PARTS_MAX || strcmp(part, "..") == 0)
 		return false;
+	glob->stars |= strcmp(part, "**") == 0 ? PART(glob->count) : 0;
+	glob->sketches[glob->count] = sketch_part(part);
+	glob->whole_sketch |= glob->sketches[glob->count];
 	glob->parts[glob->count++] = part;
 	return true;
 }
@@ -36,6 +70,8 @@ int glob_compile(const char *pattern, struct glob **out)
 	if (!glob)
 		return -ENOMEM;
 	memcpy(glob->text, pattern, strlen(pattern) + 1);
+	for (const char *at = pattern; *at; at++)
+		glob->hash = mix(glob->hash + (unsigned char)*at);
 	char *position;
 	for (char *part = strtok_r(glob->text, "/", &position); part; part = strtok_r(NULL, "/", &position)) {
 		/* Whoever writes **.pem means any depth. */
@@ -52,9 +88,8 @@ int glob_compile(const char *pattern, struct glob **out)
 /* A ** may match no name at all. */
 static glob_state skip_stars(const struct glob *glob, glob_state state)
 {
-	for (size_t i = 0; i < glob->count; i++)
-		if (state & PART(i) && is_stars(glob->parts[i]))
-			state |= PART(i + 1);
+	for (glob_state stars = state & glob->stars; stars; stars = stars << 1 & glob->stars)
+		state |= stars << 1;
 	return state;
 }
 
@@ -63,23 +98,27 @@ glob_state glob_start(const struct glob *glob)
 	return skip_stars(glob, PART(0));
 }
 
-glob_state glob_step(const struct glob *glob, glob_state state, const char *name, bool through_stars)
+glob_state glob_step_sketched(const struct glob *glob, glob_state state, const char *name, glob_sketch sketch,
+                              bool through_stars)
 {
-	glob_state next = 0;
-	for (size_t i = 0; i < glob->count; i++) {
-		if (!(state & PART(i)))
-			continue;
-		if (is_stars(glob->parts[i]))
-			next |= through_stars ? PART(i) : 0;
-		else if (strcmp(glob->parts[i], name) == 0 || fnmatch(glob->parts[i], name, FNM_NOESCAPE) == 0)
+	glob_state next = through_stars ? state & glob->stars : 0;
+	for (state &= ~glob->stars & ~PART(glob->count); state; state &= state - 1) {
+		int i = __builtin_ctzll(state);
+		if (!(glob->sketches[i] & ~sketch) &&
+		    (strcmp(glob->parts[i], name) == 0 || fnmatch(glob->parts[i], name, FNM_NOESCAPE) == 0))
 			next |= PART(i + 1);
 	}
 	return skip_stars(glob, next);
 }
 
-bool glob_is_match(const struct glob *glob, glob_state state)
+glob_state glob_step(const struct glob *glob, glob_state state, const char *name, bool through_stars)
 {
-	return state & PART(glob->count);
+	return glob_step_sketched(glob, state, name, glob_sketch_of(name), through_stars);
+}
+
+uint64_t glob_hash(const struct glob *glob, glob_state state)
+{
+	return mix(glob->hash ^ mix(state));
 }
 
 bool glob_covers(const struct glob *glob, const char *path)

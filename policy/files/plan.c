@@ -1,13 +1,11 @@
 #include "policy/files/plan.h"
 
 #include "common/path.h"
+#include "policy/files/claude_folder.h"
+#include "policy/files/folder_memory.h"
 
 #include <errno.h>
 #include <string.h>
-
-enum {
-	PATH_DEPTH_MAX = PATH_MAX / 2, /* the root, and a slash and a letter for each name */
-};
 
 static const unsigned ALL_THAT_CAN_BE_SHOWN = ~LAYER_BIT(LAYER_STATE);
 
@@ -21,25 +19,71 @@ static void note_layers(struct file_node *node)
 		node->shows |= LAYER_BIT(LAYER_KEYS);
 }
 
+static bool denies(const struct file_node *node)
+{
+	return node->rules[DENY_WRITE] || node->rules[DENY_READ] || node->marks & MARK_PROTECTED;
+}
+
+static void merge(struct file_node *kept, const struct file_node *twin)
+{
+	unsigned refused = (denies(kept) ? ~kept->marks : 0) | (denies(twin) ? ~twin->marks : 0);
+	kept->marks = (kept->marks | twin->marks) & ~(refused & EXCEPTION_MARKS);
+	kept->hides |= twin->hides;
+	kept->shows |= twin->shows;
+	for (size_t list = 0; list < FILE_LISTS; list++)
+		if (!kept->rules[list] || (twin->rules[list] && twin->rules[list]->origin < kept->rules[list]->origin))
+			kept->rules[list] = twin->rules[list];
+}
+
+/* Returns the array, with room for one more unless the plan has an error. */
+static void *make_room(struct file_plan *plan, void *array, size_t count, size_t *room, size_t size)
+{
+	if (count == FILE_NODES_MAX && !plan->error)
+		plan->error = ENOBUFS;
+	if (count < *room || plan->error)
+		return array;
+	void *grown = reallocarray(array, 2 * count + 64, size);
+	if (grown)
+		*room = 2 * count + 64;
+	else
+		plan->error = ENOMEM;
+	return grown ?: array;
+}
+
+static char *copy_path(struct file_plan *plan, const char *path)
+{
+	char *copy = plan->error ? NULL : strdup(path);
+	if (!copy && !plan->error)
+		plan->error = ENOMEM;
+	return copy;
+}
+
+/* Where many patterns match one path, its twins come in a row. */
+void file_plan_add_as_it_is(struct file_plan *plan, const struct file_node *node)
+{
+	if (plan->added > plan->count && strcmp(plan->nodes[plan->added - 1].path, node->path) == 0) {
+		merge(&plan->nodes[plan->added - 1], node);
+		return;
+	}
+	struct file_node copy = *node;
+	plan->nodes = make_room(plan, plan->nodes, plan->added, &plan->room, sizeof(copy));
+	if ((copy.path = copy_path(plan, node->path)))
+		plan->nodes[plan->added++] = copy;
+}
+
 void file_plan_add(struct file_plan *plan, const struct file_node *node)
 {
-	if (plan->added == FILE_NODES_MAX)
-		plan->error = E2BIG;
-	if (plan->error)
-		return;
-	if (plan->added == plan->room) {
-		struct file_node *grown = reallocarray(plan->nodes, 2 * plan->room + 64, sizeof(*grown));
-		plan->nodes = grown ?: plan->nodes;
-		plan->room = grown ? 2 * plan->room + 64 : plan->room;
-	}
-	char *path = plan->added < plan->room ? strdup(node->path) : NULL;
-	if (!path) {
-		plan->error = ENOMEM;
-		return;
-	}
-	plan->nodes[plan->added] = *node;
-	plan->nodes[plan->added].path = path;
-	note_layers(&plan->nodes[plan->added++]);
+	struct file_node copy = *node;
+	note_layers(&copy);
+	file_plan_add_as_it_is(plan, &copy);
+}
+
+void file_plan_add_finding(struct file_plan *plan, const struct file_finding *finding)
+{
+	struct file_finding copy = *finding;
+	plan->findings = make_room(plan, plan->findings, plan->finding_count, &plan->finding_room, sizeof(copy));
+	if ((copy.path = copy_path(plan, finding->path)))
+		plan->findings[plan->finding_count++] = copy;
 }
 
 const struct file_rule *file_plan_add_own(struct file_plan *plan, struct file_rules *rules, enum file_list list,
@@ -53,7 +97,7 @@ const struct file_rule *file_plan_add_own(struct file_plan *plan, struct file_ru
 
 void file_plan_add_pattern(struct file_plan *plan, const char *folder, const struct file_rule *rule)
 {
-	struct file_pattern *pattern = malloc(sizeof(*pattern) + strlen(folder) + 1);
+	struct file_pattern *pattern = calloc(1, sizeof(*pattern) + strlen(folder) + 1);
 	if (!pattern) {
 		plan->error = ENOMEM;
 		return;
@@ -66,17 +110,6 @@ void file_plan_add_pattern(struct file_plan *plan, const char *folder, const str
 static int compare_nodes(const void *a, const void *b)
 {
 	return path_compare(((const struct file_node *)a)->path, ((const struct file_node *)b)->path);
-}
-
-static void merge(struct file_node *kept, struct file_node *twin)
-{
-	kept->marks |= twin->marks;
-	kept->hides |= twin->hides;
-	kept->shows |= twin->shows;
-	for (size_t list = 0; list < FILE_LISTS; list++)
-		if (!kept->rules[list] || (twin->rules[list] && twin->rules[list]->origin < kept->rules[list]->origin))
-			kept->rules[list] = twin->rules[list];
-	free(twin->path);
 }
 
 static const struct file_node *node_above(const struct file_node *node)
@@ -102,20 +135,51 @@ static void link_upwards(struct file_plan *plan)
 	}
 }
 
+/* The sealed nodes are in order already, and can be many. */
+static void sort_nodes(struct file_plan *plan)
+{
+	size_t sealed = plan->count, left = plan->added - sealed;
+	AUTO_FREE struct file_node *added = reallocarray(NULL, left, sizeof(*added));
+	if (!added) {
+		qsort(plan->nodes, plan->added, sizeof(*added), compare_nodes);
+		return;
+	}
+	qsort(memcpy(added, plan->nodes + sealed, left * sizeof(*added)), left, sizeof(*added), compare_nodes);
+	for (struct file_node *to = plan->nodes + plan->added; left > 0;)
+		*--to = sealed && compare_nodes(&plan->nodes[sealed - 1], &added[left - 1]) > 0 ? plan->nodes[--sealed]
+		                                                                                : added[--left];
+}
+
 void file_plan_seal(struct file_plan *plan)
 {
 	if (plan->added == plan->count)
 		return;
-	qsort(plan->nodes, plan->added, sizeof(plan->nodes[0]), compare_nodes);
-	plan->count = 0;
+	sort_nodes(plan);
+	size_t existing = plan->count = 0;
 	for (size_t i = 0; i < plan->added; i++) {
-		if (plan->count && strcmp(plan->nodes[plan->count - 1].path, plan->nodes[i].path) == 0)
+		if (plan->count && strcmp(plan->nodes[plan->count - 1].path, plan->nodes[i].path) == 0) {
 			merge(&plan->nodes[plan->count - 1], &plan->nodes[i]);
-		else
+			free(plan->nodes[i].path);
+		} else {
+			existing += plan->nodes[i].type != 0;
 			plan->nodes[plan->count++] = plan->nodes[i];
+		}
 	}
 	plan->added = plan->count;
 	link_upwards(plan);
+	if (existing > FILE_PATHS_MAX && !plan->error)
+		plan->error = E2BIG;
+}
+
+int file_plan_check(const struct file_plan *plan, struct fault *fault)
+{
+	if (plan->error == E2BIG)
+		return fault_set(fault, 0, "naming folders in place of patterns", "the file rules cover over %d paths",
+		                 FILE_PATHS_MAX);
+	if (plan->error == ENOBUFS)
+		return fault_set(fault, 0, "fewer patterns, and --deny-write for a folder full of repositories",
+		                 "the file rules and the protected names come to over %d entries", FILE_NODES_MAX);
+	return plan->error ? fault_set(fault, plan->error, NULL, "cannot apply the file rules") : 0;
 }
 
 void file_plan_free(struct file_plan *plan)
@@ -123,6 +187,10 @@ void file_plan_free(struct file_plan *plan)
 	for (size_t i = 0; i < plan->added; i++)
 		free(plan->nodes[i].path);
 	free(plan->nodes);
+	for (size_t i = 0; i < plan->finding_count; i++)
+		free(plan->findings[i].path);
+	free(plan->findings);
+	folder_memory_release(plan->memory);
 	for (struct file_pattern *pattern; (pattern = SLIST_FIRST(&plan->patterns));) {
 		SLIST_REMOVE_HEAD(&plan->patterns, link);
 		free(pattern);
@@ -190,7 +258,7 @@ static bool shows_only_for_reading(const struct way *way, const struct file_node
 }
 
 /* At one node, the order of these steps settles the ties. */
-static void pass_node(struct way *way, const struct file_node *node)
+static void pass_node(struct way *way, const struct file_node *node, const char *path)
 {
 	if (node->rules[ALLOW_WRITE]) {
 		way->writable = node;
@@ -215,25 +283,31 @@ static void pass_node(struct way *way, const struct file_node *node)
 		way->protected = node;
 	if (node->marks & MARK_LIFTED)
 		way->protected = NULL;
+	if (node->marks & MARK_CLAUDE_FOLDER && !way->protected && *path_below(path, node->path) &&
+	    !claude_folder_is_harmless(path_below(path, node->path)))
+		way->protected = node;
 }
 
+/* Few nodes lie on one way, so finding each from the last costs less than a stack that could hold any number. */
 static struct way way_to(const struct file_plan *plan, const char *path)
 {
-	const struct file_node *holders[PATH_DEPTH_MAX], *node = nearest_holder(plan, count_up_to(plan, path), path);
-	size_t count = 0;
-	for (; node; node = node_above(node))
-		holders[count++] = node;
+	const struct file_node *last = nearest_holder(plan, count_up_to(plan, path), path);
 	struct way way = { 0 };
-	while (count > 0)
-		pass_node(&way, holders[--count]);
+	for (const struct file_node *passed = NULL, *node; passed != last; passed = node) {
+		for (node = last; node_above(node) != passed;)
+			node = node_above(node);
+		pass_node(&way, node, path);
+	}
 	return way;
 }
 
 static const struct file_rule *denying_pattern(const struct file_plan *plan, const struct way *way, const char *path)
 {
 	const struct file_pattern *pattern;
+	glob_sketch sketch = SLIST_EMPTY(&plan->patterns) ? 0 : glob_sketch_of(path);
 	SLIST_FOREACH(pattern, &plan->patterns, link)
-		if ((!way->system || path_is_within(pattern->folder, way->system->path)) &&
+		if (pattern->rule->list == DENY_WRITE && glob_may_cover(pattern->rule->glob, sketch) &&
+		    (!way->system || path_is_within(pattern->folder, way->system->path)) &&
 		    path_is_within(path, pattern->folder) &&
 		    glob_covers(pattern->rule->glob, path_below(path, pattern->folder)))
 			return pattern->rule;
@@ -275,6 +349,5 @@ bool file_plan_guards(const struct file_plan *plan, const struct file_node *node
 {
 	if (node->marks & MARK_DENIED_LINK)
 		return true;
-	bool denies = node->rules[DENY_WRITE] || node->rules[DENY_READ] || node->marks & MARK_PROTECTED;
-	return denies && file_plan_judge(plan, node->path).access != ACCESS_WRITABLE;
+	return denies(node) && file_plan_judge(plan, node->path).access != ACCESS_WRITABLE;
 }

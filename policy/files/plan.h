@@ -15,7 +15,9 @@
 #define SHARED_MEMORY "/dev/shm" /* the jail has its own */
 
 enum {
-	FILE_NODES_MAX = 100000
+	FILE_PATHS_MAX = 50000, /* that exist. Each may take a mount, and fs.mount-max is 100,000 with the host's own */
+	FILE_NODES_MAX =
+	        1000000, /* with those that are missing, and twins that are not yet merged. Also for findings */
 };
 
 enum node_mark {
@@ -29,11 +31,16 @@ enum node_mark {
 	MARK_UNMOUNTED = 1 << 7,    /* only the gate guards it, so it can be removed */
 	MARK_GIT_FOLDER = 1 << 8,   /* no link may be made in it */
 	/* With MARK_PROTECTED: what git may still do there. */
-	MARK_GIT_CONFIG = 1 << 9,    /* replace it, if git/change.h finds that harmless */
-	MARK_GIT_TODO = 1 << 10,     /* likewise, for the list of a rebase or the like */
-	MARK_GIT_LOCK = 1 << 11,     /* make it, as the draft of one of those two, whose name it has with ".lock" */
-	MARK_GIT_TEMPLATE = 1 << 12, /* make it as a folder, and files in it that end in ".sample" */
+	MARK_GIT_CONFIG = 1 << 9,     /* replace it, if git/change.h finds that harmless */
+	MARK_GIT_TODO = 1 << 10,      /* likewise, for the list of a rebase or the like */
+	MARK_GIT_LOCK = 1 << 11,      /* make it, as the draft of one of those two, whose name it has with ".lock" */
+	MARK_GIT_TEMPLATE = 1 << 12,  /* make it as a folder, and files in it that end in ".sample" */
+	MARK_ROOT = 1 << 13,          /* see roots.h */
+	MARK_CLAUDE_FOLDER = 1 << 14, /* its entries are protected, but for those of claude_folder.h */
 };
+
+/* These weaken a denial, so a node keeps one only if each of the denials that were merged into it has it. */
+#define EXCEPTION_MARKS (MARK_UNMOUNTED | MARK_GIT_CONFIG | MARK_GIT_TODO | MARK_GIT_LOCK | MARK_GIT_TEMPLATE)
 
 /* Tells whether the jail made the entry at a real path. It knows only of names that protected_is_notable() accepts. */
 struct jail_made {
@@ -43,7 +50,7 @@ struct jail_made {
 
 struct file_node {
 	char *path;
-	mode_t type; /* S_IFDIR and so on, at the start; 0 if it was missing */
+	mode_t type; /* S_IFDIR and so on, when the plan was made; 0 if it was missing */
 	unsigned marks;
 	const struct file_rule *rules[FILE_LISTS];
 	unsigned hides, shows; /* the layers of those rules, and of the ones that were merged away */
@@ -54,7 +61,26 @@ struct file_node {
 struct file_pattern {
 	SLIST_ENTRY(file_pattern) link;
 	const struct file_rule *rule;
-	char folder[]; /* the real path to which it is relative */
+	size_t matches, links; /* that the walk has found. The links are matches that an allow rule leaves out */
+	char folder[];         /* the real path to which it is relative */
+};
+
+enum finding_kind {
+	FOUND_MATCH,
+	FOUND_REPOSITORY, /* a .git, or a HEAD that may be a bare repository's */
+	FOUND_NAME,       /* another notable name, in the first levels of a search */
+	FOUND_CLOSED,     /* a folder that could not be searched */
+	FOUND_PROTECTED,  /* what such a name has come to */
+	FOUND_SETTINGS,   /* a settings file that this run has read */
+};
+
+/* A path as it was found, which may lead through links. Nodes are made from it, also by later plans. */
+struct file_finding {
+	char *path;
+	const struct file_rule *rule; /* of a match */
+	size_t start_length;          /* of the folder of that rule's pattern */
+	enum finding_kind kind;
+	mode_t type; /* of a match whose path is real; otherwise 0 */
 };
 
 /* Starts zeroed. */
@@ -63,10 +89,13 @@ struct file_plan {
 	size_t count; /* those that are sealed, in the order of path_compare() */
 	size_t added, room;
 	SLIST_HEAD(, file_pattern) patterns;
-	bool learning;      /* let through the writes that only lack a rule */
-	const char *tmpdir; /* see temporary.h */
+	struct file_finding *findings;
+	size_t finding_count, finding_room;
+	struct folder_memory *memory; /* shared with the plans before and after; or NULL */
+	bool learning;                /* let through the writes that only lack a rule */
+	const char *tmpdir;           /* see temporary.h */
 	bool hides_ssh_keys;
-	int error; /* of an addition: ENOMEM, or E2BIG beyond FILE_NODES_MAX */
+	int error; /* of an addition: ENOMEM, or beyond the limits E2BIG for paths and ENOBUFS for nodes */
 };
 
 enum file_access {
@@ -88,8 +117,13 @@ struct file_verdict {
  * merges those that have the same path.
  */
 void file_plan_add(struct file_plan *plan, const struct file_node *node);
+/* For a part of another plan's node, whose `hides` and `shows` are taken over. */
+void file_plan_add_as_it_is(struct file_plan *plan, const struct file_node *node);
+void file_plan_add_finding(struct file_plan *plan, const struct file_finding *finding);
 void file_plan_add_pattern(struct file_plan *plan, const char *folder, const struct file_rule *rule);
 void file_plan_seal(struct file_plan *plan);
+/* Fails if an addition has. */
+int file_plan_check(const struct file_plan *plan, struct fault *fault);
 void file_plan_free(struct file_plan *plan);
 
 /* Adds the node with a new rule of jaild's own for its path. Returns that rule, or NULL if memory ran out. */

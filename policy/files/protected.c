@@ -2,22 +2,22 @@
 
 #include "common/listing.h"
 #include "common/path.h"
-#include "policy/files/advice.h"
+#include "policy/files/claude_folder.h"
 #include "policy/files/denied_paths.h"
-#include "policy/files/git/repository.h"
+#include "policy/files/real_path.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
 // clang-format off
 static const char *const in_any_folder[] = {
-	/* Shells and tools. git.c has the files of a repository. */
+	/* Shells and tools. */
 	".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile", ".zshrc", ".zshenv", ".zprofile", ".zlogin",
 	".zlogout", ".bash_aliases", ".gitconfig", ".gitmodules", ".ripgreprc",
 	/* Editors and agents. */
 	".vscode", ".idea", ".mcp.json", ".codex", ".agents", ".gemini", ".opencode", "opencode.json", "opencode.jsonc",
 	".cursor", ".pi", ".amp", ".aider.conf.yml", ".github/hooks", ".github/copilot", ".github/extensions", ".github/mcp.json",
+	/* More of .claude is protected. These have nodes even while they are missing, and count outside a root too. */
 	".claude/settings.json", ".claude/settings.local.json", ".claude/scheduled_tasks.json", ".claude/agents",
 	".claude/commands", ".claude/hooks", ".claude/skills", ".claude/workflows", ".claude/launch.json",
 	".claude/routines", ".claude/output-styles", ".claude/loop.md", ".claude/.cc-writes",
@@ -30,23 +30,55 @@ static const char *const in_the_home[] = {
 };
 // clang-format on
 
-struct protector {
-	struct file_plan *plan;
-	const struct file_rules *rules;
-	struct fault *fault;
-	int result;
-	unsigned depth; /* of the folder that is being searched, below the writable one */
-};
-
 static const struct file_node PROTECTION = { .marks = MARK_PROTECTED };
 
-static bool is_writable_by_rule(const struct file_plan *plan, const char *path)
+/* Whether the relative path is `names`, or lies below. */
+static bool starts_with(const char *path, const char *names)
 {
-	return file_plan_judge(plan, path).access == ACCESS_WRITABLE && file_plan_grants_writing(plan, path);
+	for (; *names && *path == *names; path++)
+		names++;
+	return !*names && (!*path || *path == '/');
+}
+
+/* Most names are told from all of the table's by their first letter. */
+static bool may_be_in_table(const char *name)
+{
+	return name[0] == '.' || name[0] == 'o';
+}
+
+bool protected_is_notable(const char *name)
+{
+	if (!may_be_in_table(name))
+		return starts_with(name, "HEAD");
+	for (size_t i = 0; i < COUNT(in_any_folder); i++)
+		if (starts_with(in_any_folder[i], name))
+			return true;
+	return starts_with(name, ".git");
+}
+
+/* `path` is relative. A folder on the way to a protected name counts, since it could be renamed into place. */
+static bool starts_protected(const char *path)
+{
+	if (!may_be_in_table(path))
+		return starts_with(path, "HEAD");
+	if (strncmp(path, ".claude/", strlen(".claude/")) == 0)
+		return !claude_folder_is_harmless(path + strlen(".claude/"));
+	for (size_t i = 0; i < COUNT(in_any_folder); i++)
+		if (starts_with(path, in_any_folder[i]) || starts_with(in_any_folder[i], path))
+			return true;
+	return starts_with(path, ".git");
+}
+
+bool protected_is_by_name(const char *path)
+{
+	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
+		if (starts_protected(slash + 1))
+			return true;
+	return false;
 }
 
 /* A hidden folder can have an exception that is writable, so hiding it must not take the protection off its names. */
-static bool may_hold_writable(const struct file_plan *plan, const char *folder)
+bool protected_may_hold_writable(const struct file_plan *plan, const char *folder)
 {
 	enum file_access access = file_plan_judge(plan, folder).access;
 	return file_plan_grants_writing(plan, folder) &&
@@ -73,119 +105,61 @@ static void protect_table(struct file_plan *plan, const char *folder, const char
 		protect_if_in_writable(plan, folder, names[i]);
 }
 
-static void protect_folder(struct protector *protector, const char *folder)
+static bool protect_unless_harmless(void *plan, const char *path, const char *name, mode_t type)
 {
-	protect_table(protector->plan, folder, in_any_folder, COUNT(in_any_folder));
-	if (file_plan_grants_writing(protector->plan, folder) || is_open_to_learning(protector->plan, folder))
-		git_protect(&(struct git_scope){ protector->plan, protector->rules }, folder);
+	if (!claude_folder_is_harmless(name))
+		protected_add_path(plan, path);
+	return true;
 }
 
-static void protect_existing(struct protector *protector, const char *path, const char *name)
+/* The user's own is protected whole. Whoever lifts that wants to run Claude Code in the jail, with all its state. */
+static void protect_claude_folder(struct file_plan *plan, const struct file_places *places, const char *folder)
 {
-	char folder[PATH_MAX];
-	if (strcmp(name, ".git") == 0)
-		git_protect(&(struct git_scope){ protector->plan, protector->rules }, path_parent(path, folder));
-	for (size_t i = 0, length = strlen(name); i < COUNT(in_any_folder); i++)
-		if (strncmp(in_any_folder[i], name, length) == 0 && strcspn(in_any_folder[i], "/") == length)
-			denied_paths_add(protector->plan, path_parent(path, folder), in_any_folder[i], PROTECTION,
-			                 true);
+	char path[PATH_MAX];
+	if (!path_join(folder, ".claude", path) || (places->home && strcmp(folder, places->home) == 0) ||
+	    !(is_open_to_learning(plan, path) || file_plan_grants_writing(plan, path)))
+		return;
+	struct real_path real;
+	real_path_find(folder, ".claude", NULL, &real);
+	if (real.obstacle || (places->claude_home && strcmp(real.text, places->claude_home) == 0))
+		return;
+	file_plan_add(plan, &(struct file_node){ real.text, real.type, MARK_CLAUDE_FOLDER });
+	if (S_ISDIR(real.type) && listing_each(real.text, protect_unless_harmless, plan) < 0)
+		protected_add_path(plan, real.text);
 }
 
-static bool on_entry(void *owner, const char *path, const char *name, mode_t type);
-
-/* An earlier command may have closed a folder to hide what is in it, so such a one is protected whole. */
-static void search(struct protector *protector, const char *folder)
+void protected_add_names(struct file_plan *plan, const struct file_rules *rules, const char *folder)
 {
-	if (!listing_is_closed_by_owner(folder))
-		listing_each(folder, on_entry, protector);
-	else if (protector->depth > 0)
-		denied_paths_add(protector->plan, "/", folder, PROTECTION, true);
-	else
-		protector->result = fault_set(protector->fault, EACCES, "chmod u+rx on it",
-		                              "cannot search %s for names to protect", folder);
+	protect_table(plan, folder, in_any_folder, COUNT(in_any_folder));
+	protect_claude_folder(plan, &rules->places, folder);
 }
 
-static bool on_entry(void *owner, const char *path, const char *name, mode_t type)
+void protected_add_existing(struct file_plan *plan, const char *folder, const char *name)
 {
-	struct protector deeper = *(struct protector *)owner;
-	if (deeper.depth > 0)
-		protect_existing(&deeper, path, name);
-	if (S_ISDIR(type) && ++deeper.depth < (deeper.rules->search_depth ?: SEARCH_DEPTH_DEFAULT) &&
-	    strcmp(name, ".git") != 0 && strcmp(name, "node_modules") != 0 && may_hold_writable(deeper.plan, path))
-		search(&deeper, path);
-	return !deeper.plan->error;
-}
-
-/* The rest hold other people's files or a tool's own, and can be vast. It goes by the path: a project picks the files.
- */
-static bool is_worth_searching(const struct protector *protector, const char *folder)
-{
-	return folder[1] && strcmp(folder, "/tmp") != 0 && strcmp(folder, "/var/tmp") != 0 &&
-	       strcmp(strrchr(folder, '/'), "/.git") != 0 && !path_is_within(folder, "/sys") &&
-	       !advice_is_cache(protector->rules->places.home, folder);
-}
-
-static void protect_writable_folder(struct protector *protector, const char *folder)
-{
-	char parent[PATH_MAX];
-	protect_folder(protector, folder);
-	if (strrchr(folder, '/')[1] == '.') /* it may be .claude itself */
-		protect_table(protector->plan, path_parent(folder, parent), in_any_folder, COUNT(in_any_folder));
-	if (is_worth_searching(protector, folder))
-		search(protector, folder);
-}
-
-static void protect_homes(struct protector *protector)
-{
-	const struct file_places *places = &protector->rules->places;
-	char parent[PATH_MAX];
-	if (places->home) {
-		protect_folder(protector, places->home);
-		protect_table(protector->plan, places->home, in_the_home, COUNT(in_the_home));
-	}
-	if (places->claude_home && protector->rules->protects_claude_home) {
-		protected_add_path(protector->plan, places->claude_home);
-	} else if (places->claude_home && places->claude_home[1]) {
-		protect_if_in_writable(protector->plan, path_parent(places->claude_home, parent),
-		                       strrchr(places->claude_home, '/') + 1);
-		protect_if_in_writable(protector->plan, places->claude_home, "settings.json");
-	}
-}
-
-/*
- * Whether a writable folder starts at the node. An exception to a hidden folder can be one. One that is missing may
- * turn out to be a file, and inside another writable folder it is then like any new name there.
- */
-static bool is_writable_folder(const struct file_plan *plan, const struct file_node *node)
-{
-	if (!(node->rules[ALLOW_WRITE] || node->rules[ALLOW_READ]) || !may_hold_writable(plan, node->path))
-		return false;
-	if (node->rules[ALLOW_WRITE] && node->type)
-		return S_ISDIR(node->type);
-	return (!node->type || S_ISDIR(node->type)) &&
-	       !is_writable_by_rule(plan, path_parent(node->path, (char[PATH_MAX]){ "" }));
-}
-
-int protected_add_names(struct file_plan *plan, const struct file_rules *rules, struct fault *fault)
-{
-	struct protector protector = { plan, rules, fault };
-	for (size_t i = 0; i < plan->count; i++) {
-		const struct file_node node = plan->nodes[i]; /* the array moves as it grows */
-		if (is_writable_folder(plan, &node))
-			protect_writable_folder(&protector, node.path);
-	}
-	char folder[PATH_MAX];
-	for (path_join(rules->places.work, "", folder); folder[1]; path_parent(folder, folder)) {
-		const struct file_node *node = file_plan_find(plan, folder);
-		if (node && node->rules[ALLOW_WRITE])
+	char path[PATH_MAX];
+	struct real_path real;
+	for (size_t i = 0; i < COUNT(in_any_folder); i++) {
+		if (!starts_with(in_any_folder[i], name) || !path_join(folder, in_any_folder[i], path))
 			continue;
-		if (strcmp(folder, rules->places.work) == 0 && may_hold_writable(plan, folder))
-			protect_writable_folder(&protector, folder);
-		else
-			protect_folder(&protector, folder);
+		real_path_find(folder, in_any_folder[i], NULL, &real);
+		if (real.type && !real.obstacle)
+			protected_add_found(plan, FOUND_PROTECTED, path);
 	}
-	protect_homes(&protector);
-	return protector.result;
+}
+
+void protected_add_homes(struct file_plan *plan, const struct file_rules *rules)
+{
+	const struct file_places *places = &rules->places;
+	char parent[PATH_MAX];
+	if (places->home)
+		protect_table(plan, places->home, in_the_home, COUNT(in_the_home));
+	if (places->claude_home && rules->protects_claude_home) {
+		protected_add_path(plan, places->claude_home);
+	} else if (places->claude_home && places->claude_home[1]) {
+		protect_if_in_writable(plan, path_parent(places->claude_home, parent),
+		                       strrchr(places->claude_home, '/') + 1);
+		protect_if_in_writable(plan, places->claude_home, "settings.json");
+	}
 }
 
 void protected_add_path(struct file_plan *plan, const char *path)
@@ -193,35 +167,22 @@ void protected_add_path(struct file_plan *plan, const char *path)
 	denied_paths_add(plan, "/", path, PROTECTION, false);
 }
 
+void protected_add_found(struct file_plan *plan, enum finding_kind kind, const char *path)
+{
+	file_plan_add_finding(plan, &(struct file_finding){ (char *)path, .kind = kind });
+	protected_add_path(plan, path);
+}
+
+/* A name such as /dev/stdin would mean another file to the process that renews the plan. */
 void protected_add_file(struct file_plan *plan, const char *folder, const char *path)
 {
+	char whole[PATH_MAX];
 	struct real_path real;
 	real_path_find(folder, path, NULL, &real);
-	if (S_ISREG(real.type))
-		denied_paths_add(plan, folder, path, PROTECTION, true);
-}
-
-bool protected_is_notable(const char *name)
-{
-	for (size_t i = 0, length = strlen(name); i < COUNT(in_any_folder); i++)
-		if (strncmp(in_any_folder[i], name, length) == 0 && strcspn(in_any_folder[i], "/") == length)
-			return true;
-	return strcmp(name, ".git") == 0 || strcmp(name, "HEAD") == 0;
-}
-
-static bool has_parts(const char *path, const char *parts)
-{
-	for (const char *at = path; (at = strstr(at + 1, parts));)
-		if (at[-1] == '/' && (at[strlen(parts)] == '/' || !at[strlen(parts)]))
-			return true;
-	return false;
-}
-
-bool protected_is_by_name(const char *path)
-{
-	for (size_t i = 0; i < COUNT(in_any_folder); i++)
-		if (has_parts(path, in_any_folder[i]))
-			return true;
-	return has_parts(path, ".git") && (has_parts(path, "hooks") || has_parts(path, "config") ||
-	                                   has_parts(path, "config.worktree") || has_parts(path, "commondir"));
+	if (!S_ISREG(real.type) || real.obstacle)
+		return;
+	denied_paths_add(plan, folder, path, PROTECTION, false);
+	bool is_lasting = path_join(path[0] == '/' ? "/" : folder, path + (path[0] == '/'), whole) &&
+	                  !path_is_within(whole, "/dev") && !path_is_within(whole, "/proc");
+	protected_add_found(plan, FOUND_SETTINGS, is_lasting ? whole : real.text);
 }

@@ -1,25 +1,38 @@
 /*
- * The names that stay read-only in a writable folder, because what they hold would later run outside the jail: git's
- * hooks, a shell's start-up files, an agent's or an editor's settings.
+ * The names that stay read-only in a writable folder, because what they hold would later run outside the jail: a
+ * shell's start-up files, an agent's or an editor's settings. roots.h says in which folders, and git/repository.h has
+ * the files of a repository.
  *
- * At the top of each writable folder, and in the working folder, those above it and the home, they are protected
- * whether or not they exist. Below the first two they are protected where they exist at the start, to a small depth.
+ * The functions that add to a plan need it sealed, with all its allow rules.
  */
 #pragma once
 
 #include "policy/files/plan.h"
 
-/* The plan is sealed, and has all the rules. It needs sealing again afterwards. */
-int protected_add_names(struct file_plan *plan, const struct file_rules *rules, struct fault *fault);
-
-/* Whether the path would be protected if a folder above it were writable. It goes by the text alone. */
-bool protected_is_by_name(const char *path);
-
 /* Whether an entry of this name is protected in a root, or leads to one that is, as .git does. */
 bool protected_is_notable(const char *name);
 
-/* For an absolute path, whether or not it exists. */
+/*
+ * Whether the path would be protected if a folder above it were writable. It goes by the text alone, so it does not
+ * know the paths that a repository's config names.
+ */
+bool protected_is_by_name(const char *path);
+
+/* Whether a rule makes the real folder writable, or may make something in it so although it is hidden. */
+bool protected_may_hold_writable(const struct file_plan *plan, const char *folder);
+
+/* Protects each name in the real folder, whether or not it exists. */
+void protected_add_names(struct file_plan *plan, const struct file_rules *rules, const char *folder);
+
+/* Protects what exists of the names that start with the notable `name`. */
+void protected_add_existing(struct file_plan *plan, const char *folder, const char *name);
+
+/* The names that count only in the home, and Claude Code's folder there. */
+void protected_add_homes(struct file_plan *plan, const struct file_rules *rules);
+
+/* For an absolute path, whether or not it exists. The second also makes it a finding, for later plans. */
 void protected_add_path(struct file_plan *plan, const char *path);
+void protected_add_found(struct file_plan *plan, enum finding_kind kind, const char *path);
 
 /* For a settings file, unless it is a pipe or the like. `path` may be relative to the real `folder`. */
 void protected_add_file(struct file_plan *plan, const char *folder, const char *path);

@@ -1,11 +1,15 @@
 #include "policy/files/real_path.h"
 
+#include "common/fd.h"
 #include "common/path.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -80,4 +84,20 @@ void real_path_find(const char *folder, const char *path, const struct link_visi
 		memmove(search.rest, start + length, strlen(start + length) + 1);
 		out->obstacle = step(&search, name);
 	}
+}
+
+/* Without descriptors, or in a container that refuses openat2(), the folder is resolved a name at a time. */
+mode_t real_path_type(const char *path)
+{
+	struct open_how how = { O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
+	AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	struct stat status;
+	if (fd >= 0)
+		return fstat(fd, &status) == 0 ? status.st_mode & S_IFMT : 0;
+	if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP)
+		return 0;
+	char folder[PATH_MAX];
+	struct real_path real;
+	real_path_find("/", path_parent(path, folder), NULL, &real);
+	return strcmp(real.text, folder) == 0 && lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
 }

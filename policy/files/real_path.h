@@ -24,3 +24,6 @@ struct link_visitor {
 
 /* `folder` is real. `path` is absolute, or relative to it. `links` may be NULL. */
 void real_path_find(const char *folder, const char *path, const struct link_visitor *links, struct real_path *out);
+
+/* The type of what is at an absolute path, which may be a link. 0 if it is missing, or a link is on the way to it. */
+mode_t real_path_type(const char *path);

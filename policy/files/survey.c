@@ -2,11 +2,11 @@
 
 #include "common/listing.h"
 #include "common/path.h"
-#include "policy/files/denied_paths.h"
 #include "policy/files/expansion.h"
 #include "policy/files/git/repository.h"
 #include "policy/files/key_stores.h"
 #include "policy/files/protected.h"
+#include "policy/files/roots.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -38,6 +38,7 @@ struct survey {
 	struct file_rules *rules;
 	const struct survey_facts *facts;
 	struct file_plan *plan;
+	struct root_search roots;
 	struct file_plan writable; /* where the allow rules lead, before any is doubted */
 };
 
@@ -72,22 +73,16 @@ static void note_writable(struct survey *survey, const struct file_rule *rule)
 		file_plan_add(&survey->writable, &(struct file_node){ real.text, .rules[ALLOW_WRITE] = rule });
 }
 
-static int expand(struct survey *survey, const struct file_rule *rule, const char *folder, struct fault *fault)
+static void warn_of_pattern(const struct survey *survey, const struct file_pattern *pattern)
 {
-	struct expansion found = expansion_add(survey->plan, rule, folder);
-	if (found.is_too_large)
-		return fault_set(fault, 0, "a pattern that starts in a deeper folder", "%s %s covers over %d names",
-		                 file_list_flags[rule->list], rule->text, EXPANSION_NAMES_MAX);
-	if (rule->list == DENY_WRITE)
-		file_plan_add_pattern(survey->plan, folder, rule);
-	else if (found.links)
+	const struct file_rule *rule = pattern->rule;
+	if (pattern->links)
 		warnings_add(survey->rules->warnings, "%s %s leaves out the links that it matches; name their targets",
 		             file_list_flags[rule->list], rule->text);
-	else if (!found.matches && rule->origin == FROM_FLAG && !survey->facts->quiet)
+	else if (!pattern->matches && rule->list != DENY_WRITE && rule->origin == FROM_FLAG && !survey->facts->quiet)
 		warnings_add(survey->rules->warnings,
 		             "%s %s matches nothing, and a pattern is matched only at the start",
 		             file_list_flags[rule->list], rule->text);
-	return 0;
 }
 
 struct link_check {
@@ -104,7 +99,7 @@ static void check_link(void *owner, const char *link)
 }
 
 /* A link in a writable folder may have been planted by the last run, to have this one open its target. */
-static int add_allow_rule(struct survey *survey, const struct file_rule *rule, struct fault *fault)
+static void add_allow_rule(struct survey *survey, const struct file_rule *rule)
 {
 	char start[PATH_MAX];
 	bool is_pattern = start_of(rule, start);
@@ -116,7 +111,7 @@ static int add_allow_rule(struct survey *survey, const struct file_rule *rule, s
 		check.is_doubtful |= lstat(start, &status) == 0 && S_ISLNK(status.st_mode);
 	const char *flag = file_list_flags[rule->list];
 	if (rule->layer == LAYER_OUTSIDE_WORK && (real.obstacle || check.is_doubtful)) /* nobody has asked for it */
-		return 0;
+		return;
 	if (real.obstacle) {
 		warnings_add(survey->rules->warnings, "%s %s is left out: %s", flag, rule->text,
 		             strerror(real.obstacle));
@@ -126,43 +121,13 @@ static int add_allow_rule(struct survey *survey, const struct file_rule *rule, s
 		             "that, name it",
 		             flag, rule->text, real.text);
 	} else if (is_pattern) {
-		return expand(survey, rule, real.text, fault);
+		file_plan_add_pattern(survey->plan, real.text, rule);
 	} else {
 		struct file_node node = { real.text, real.type };
 		node.rules[rule->list] = rule;
 		node.marks = rule->list == ALLOW_WRITE && rule->origin != FROM_SETTINGS ? MARK_LIFTED : 0;
 		file_plan_add(survey->plan, &node);
 	}
-	return 0;
-}
-
-static int refuse_lost_rule(const struct file_rule *rule, int error, struct fault *fault)
-{
-	return fault_set(fault, error, "a rule for a folder above it", "cannot tell where %s %s leads",
-	                 file_list_flags[rule->list], rule->text);
-}
-
-static int add_deny_rule(struct survey *survey, const struct file_rule *rule, struct fault *fault)
-{
-	if (rule->only_protects) {
-		protected_add_path(survey->plan, rule->text);
-		return 0;
-	}
-	struct file_node denial = { 0 };
-	denial.rules[rule->list] = rule;
-	int result = denied_paths_add(survey->plan, "/", rule->text, denial, rule->glob);
-	if (!rule->glob)
-		return result < 0 ? refuse_lost_rule(rule, -result, fault) : 0;
-	char start[PATH_MAX];
-	struct real_path real;
-	snprintf(start, sizeof(start), "%.*s", (int)rule->fixed, rule->text);
-	real_path_find("/", start, NULL, &real);
-	if (real.obstacle) {
-		result = denied_paths_add(survey->plan, "/", start, denial, false);
-		return result < 0 ? refuse_lost_rule(rule, -result, fault) : 0;
-	}
-	denied_paths_keep_links(survey->plan, start, denial);
-	return expand(survey, rule, real.text, fault);
 }
 
 static int add_given_rules(struct survey *survey, struct fault *fault)
@@ -174,13 +139,19 @@ static int add_given_rules(struct survey *survey, struct fault *fault)
 	file_plan_seal(&survey->writable);
 	survey->plan->error = survey->writable.error;
 	STAILQ_FOREACH(rule, &survey->rules->all, link)
-		if (!file_list_allows(rule->list) && add_deny_rule(survey, rule, fault) < 0)
+		if (!file_list_allows(rule->list) && expansion_add_deny_rule(survey->plan, rule, fault) < 0)
 			return -EINVAL;
 	file_plan_seal(survey->plan);
 	STAILQ_FOREACH(rule, &survey->rules->all, link)
-		if (file_list_allows(rule->list) && add_allow_rule(survey, rule, fault) < 0)
-			return -EINVAL;
+		if (file_list_allows(rule->list))
+			add_allow_rule(survey, rule);
 	file_plan_seal(survey->plan);
+	if (roots_walk(&survey->roots, fault) < 0)
+		return -EINVAL;
+	expansion_add_matches(survey->plan);
+	const struct file_pattern *pattern;
+	SLIST_FOREACH(pattern, &survey->plan->patterns, link)
+		warn_of_pattern(survey, pattern);
 	return 0;
 }
 
@@ -303,29 +274,21 @@ static int survey_all(struct survey *survey, struct fault *fault)
 	file_plan_seal(plan);
 	add_defaults(survey);
 	file_plan_seal(plan);
-	if (!rules->protects_no_names && protected_add_names(plan, rules, fault) < 0)
-		return -EACCES;
+	if (roots_walk_others(&survey->roots, fault) < 0)
+		return -EINVAL;
+	roots_protect(&survey->roots, NULL, NULL);
 	for (const struct settings_file *file = survey->facts->settings; file; file = file->next)
 		protected_add_file(plan, rules->places.work, file->path);
 	file_plan_seal(plan);
 	warn_of_protected_entries(survey);
-	if (plan->error == E2BIG)
-		return fault_set(fault, 0, "naming folders in place of patterns", "the file rules cover over %d paths",
-		                 FILE_NODES_MAX);
-	return plan->error ? fault_set(fault, plan->error, NULL, "cannot apply the file rules") : 0;
+	return file_plan_check(plan, fault);
 }
 
 int survey_make_plan(struct file_rules *rules, const struct survey_facts *facts, struct file_plan *plan,
                      struct fault *fault)
 {
-	struct survey survey = { rules, facts, plan };
+	struct survey survey = { rules, facts, plan, { plan, rules } };
 	int result = survey_all(&survey, fault);
 	file_plan_free(&survey.writable);
 	return result;
-}
-
-int survey_renew_plan(const struct file_rules *rules, const struct file_plan *old, const struct survey_renewal *renewal,
-                      struct file_plan *plan, struct fault *fault)
-{
-	return fault_set(fault, ENOSYS, NULL, "cannot renew the plan");
 }

@@ -28,7 +28,7 @@ struct survey_renewal {
 /*
  * Makes a plan that allows what `old` does, and denies what the rules mean on the disk now. `rules` may have gained
  * deny rules. The new plan starts empty, and `old` may be freed while it lasts. Only one thread at a time may call
- * this.
+ * this. The new plan needs file_plan_free() after a failure too.
  */
 int survey_renew_plan(const struct file_rules *rules, const struct file_plan *old, const struct survey_renewal *renewal,
                       struct file_plan *plan, struct fault *fault);

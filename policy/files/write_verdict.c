@@ -80,6 +80,11 @@ static bool has_passing_name(const struct write_attempt *attempt)
 const char *write_verdict_to_allow(const struct file_verdict *verdict, const struct write_attempt *attempt,
                                    const char *home, char out[PATH_MAX])
 {
+	if (verdict->reason == REASON_PROTECTED && !(verdict->node->marks & MARK_PROTECTED)) { /* an entry of .claude */
+		const char *entry = path_below(attempt->path, verdict->node->path);
+		*(char *)mempcpy(out, attempt->path, (size_t)(entry - attempt->path) + strcspn(entry, "/")) = '\0';
+		return out;
+	}
 	if (verdict->reason == REASON_PROTECTED)
 		return S_ISLNK(verdict->node->type) ? "" : verdict->node->path;
 	bool is_in_store = verdict->reason == REASON_HIDDEN && verdict->rule->layer == LAYER_KEYS;

@@ -25,6 +25,7 @@ static void make_plan(const char *text)
 			file_plan_add(&plan, &node);
 	}
 	file_plan_add(&plan, &(struct file_node){ "/w/.git/hooks", S_IFDIR, MARK_PROTECTED });
+	file_plan_add(&plan, &(struct file_node){ "/w/.claude", 0, MARK_CLAUDE_FOLDER });
 	file_plan_seal(&plan);
 }
 
@@ -46,6 +47,10 @@ static const struct {
 	{ { INTENT_CREATE, "/w/x/new.pem" }, false, REASON_RULE, "" },
 	{ { INTENT_ATTRIBUTES, "/w/hidden/x", true }, false, REASON_HIDDEN, "" },
 	{ { INTENT_CREATE, "/w/.git/hooks/x" }, false, REASON_PROTECTED, "/w/.git/hooks" },
+	{ { INTENT_MAKE_FOLDER, "/w/.claude" }, true, REASON_RULE, "" },
+	{ { INTENT_CREATE, "/w/.claude/rules/x" }, true, REASON_RULE, "" },
+	{ { INTENT_CREATE, "/w/.claude/rule" }, false, REASON_PROTECTED, "/w/.claude/rule" },
+	{ { INTENT_CREATE, "/w/.claude/rules2/x/y" }, false, REASON_PROTECTED, "/w/.claude/rules2" },
 	{ { INTENT_REMOVE, "/w/a", true }, false, REASON_HOLDS_DENIED, "" },
 	{ { INTENT_REMOVE, "/w/.git", true }, false, REASON_HOLDS_DENIED, "" },
 	{ { INTENT_ATTRIBUTES, "/w/a", true }, true, REASON_RULE, "" },
@@ -100,13 +105,48 @@ START_TEST(a_system_path_yields_only_to_a_rule_of_its_own)
 }
 END_TEST
 
-START_TEST(a_plan_has_a_limit)
+static void add_numbered(size_t count, mode_t type)
 {
-	for (size_t i = 0; i < FILE_NODES_MAX; i++)
-		file_plan_add(&plan, &(struct file_node){ "/a" });
+	char path[32];
+	for (size_t i = 0; i < count; i++) {
+		snprintf(path, sizeof(path), "/%o/%zu", type, i);
+		file_plan_add(&plan, &(struct file_node){ path, type });
+	}
+}
+
+START_TEST(the_limit_on_paths_counts_neither_twins_nor_what_is_missing)
+{
+	add_numbered(FILE_PATHS_MAX, S_IFREG);
+	add_numbered(FILE_PATHS_MAX, S_IFREG);
+	add_numbered(1, 0);
+	file_plan_seal(&plan);
 	ck_assert_int_eq(plan.error, 0);
-	file_plan_add(&plan, &(struct file_node){ "/a" });
+	add_numbered(1, S_IFDIR);
+	file_plan_seal(&plan);
 	ck_assert_int_eq(plan.error, E2BIG);
+}
+END_TEST
+
+START_TEST(missing_paths_have_a_limit_too)
+{
+	add_numbered(FILE_NODES_MAX, 0);
+	ck_assert_int_eq(plan.error, 0);
+	add_numbered(1, S_IFDIR);
+	ck_assert_int_eq(plan.error, ENOBUFS);
+}
+END_TEST
+
+START_TEST(an_exception_holds_only_if_each_denial_of_the_path_makes_it)
+{
+	make_plan("W:/w w:/w/denied");
+	const unsigned weak = MARK_PROTECTED | MARK_UNMOUNTED | MARK_GIT_CONFIG;
+	for (char *const *path = (char *const[]){ "/w/denied", "/w/.git/hooks", "/w/config", "/w/config", NULL }; *path;
+	     path++)
+		file_plan_add(&plan, &(struct file_node){ *path, S_IFDIR, weak });
+	file_plan_seal(&plan);
+	ck_assert_uint_eq(file_plan_find(&plan, "/w/denied")->marks, MARK_PROTECTED);
+	ck_assert_uint_eq(file_plan_find(&plan, "/w/.git/hooks")->marks, MARK_PROTECTED);
+	ck_assert_uint_eq(file_plan_find(&plan, "/w/config")->marks, weak);
 }
 END_TEST
 
@@ -215,6 +255,8 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, learning_lets_through_only_what_lacks_a_rule, 0, COUNT(attempts));
 	tcase_add_test(tests, an_attempt_that_fails_anywhere_is_known);
 	tcase_add_test(tests, a_system_path_yields_only_to_a_rule_of_its_own);
-	tcase_add_test(tests, a_plan_has_a_limit);
+	tcase_add_test(tests, the_limit_on_paths_counts_neither_twins_nor_what_is_missing);
+	tcase_add_test(tests, missing_paths_have_a_limit_too);
+	tcase_add_test(tests, an_exception_holds_only_if_each_denial_of_the_path_makes_it);
 	tcase_add_test(tests, random_plans_agree_with_a_naive_model);
 }

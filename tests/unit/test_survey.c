@@ -116,7 +116,7 @@ END_TEST
 #define DEEP "w/a/.bashrc w/a/b/.vscode/ w/a/b/c/.bashrc"
 
 static const struct scene names[] = {
-	{ "", "", "w/.claude w/.claude/notes w/.env", "w/.bashrc w/.vscode/a w/.claude/settings.json w/.mcp.json" },
+	{ "", "", "w/.claude w/.claude/rules w/.env", "w/.bashrc w/.vscode/a w/.claude/settings.json w/.mcp.json" },
 	{ DEEP " w/node_modules/.idea/", "", "w/a/.zshrc w/a/b/c/.bashrc w/node_modules/.idea",
 	  "w/a/.bashrc w/a/b/.vscode" },
 	{ DEEP, "", "w/a/.bashrc", "w/.bashrc", .search_depth = 1 },

@@ -1,0 +1,10 @@
+/*
+ * Which entries of a project's .claude are harmless. Each version of Claude Code finds new things to run in that
+ * folder, so all that is not listed here is protected.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* `path` is relative to the folder, and only its first name counts. */
+bool claude_folder_is_harmless(const char *path);
