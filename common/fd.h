@@ -38,6 +38,7 @@ int fd_each(void (*visit)(int fd, const void *context), const void *context);
 int fd_close_others(const int *keep, size_t count);
 
 bool fd_is_socket(int fd);
+bool fd_is_same_file(int first, int second);
 /* Whether it is a folder or an O_PATH descriptor. Either leads into the mounts that it was opened in. */
 bool fd_leads_to_paths(int fd);
 

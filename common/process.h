@@ -21,6 +21,9 @@ char process_state(pid_t pid);
 /* 0 if it is gone. */
 pid_t process_parent(pid_t pid);
 
+/* The device of its controlling terminal, or 0. */
+dev_t process_terminal(pid_t pid);
+
 /* Both return a descriptor or a negative errno: a pidfd, and a copy of one of that process's own. */
 int process_open(pid_t pid);
 int process_copy_fd(int process, int number);

@@ -216,7 +216,7 @@ static void refuse_mount_namespace(struct router *router, const struct notificat
 static bool serve_at_once(void *owner, const struct notification *notification)
 {
 	const struct router *router = owner;
-	if (router->writes && writes_serve(router->writes, notification))
+	if (router->guard && writes_serve(router->guard, notification))
 		return true;
 	if (notification->syscall != SYS_rt_sigaction)
 		return false;
@@ -247,7 +247,7 @@ int router_start(struct router *router, int *listener, struct fault *fault)
 	if (!router->namespace_id)
 		return fault_set(fault, 0, "Linux 5.14 or later",
 		                 "this kernel is too old to tell which namespace a socket is in (SO_NETNS_COOKIE)");
-	router->receiver = (struct receiver){ serve_at_once, serve, router, router->writes };
+	router->receiver = (struct receiver){ serve_at_once, serve, router, router->guard };
 	return receiver_start(&router->receiver, router->calls->loop, listener, fault);
 }
 

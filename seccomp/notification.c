@@ -64,3 +64,12 @@ int notification_give_fd(const struct notification *notification, int fd, int nu
 		                                .newfd_flags = close_on_exec ? O_CLOEXEC : 0 };
 	return request(notification, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
 }
+
+int notification_answer_with_fd(const struct notification *notification, int fd, bool close_on_exec)
+{
+	struct seccomp_notif_addfd addition = { .id = notification->id,
+		                                .flags = SECCOMP_ADDFD_FLAG_SEND,
+		                                .srcfd = (uint32_t)fd,
+		                                .newfd_flags = close_on_exec ? O_CLOEXEC : 0 };
+	return request(notification, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+}

@@ -38,3 +38,6 @@ void notification_let_run(const struct notification *notification);
 
 /* Gives the caller a copy of `fd` under that number, or under ANY_FD_NUMBER. Returns the number. */
 int notification_give_fd(const struct notification *notification, int fd, int number, bool close_on_exec);
+
+/* The same under any number, with which the call ends. On failure it has not been answered. */
+int notification_answer_with_fd(const struct notification *notification, int fd, bool close_on_exec);

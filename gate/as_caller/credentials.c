@@ -1,5 +1,6 @@
 #include "gate/as_caller/credentials.h"
 
+#include "common/fd.h"
 #include "common/process.h"
 #include "common/util.h"
 
@@ -7,6 +8,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /* What lets root pass file permissions and signal other users, as it would outside. */
@@ -109,4 +111,17 @@ void credentials_leave(const struct credentials *credentials)
 	if (caps_set(&credentials->gate_caps) < 0)
 		abort();
 	errno = saved;
+}
+
+int credentials_leave_with(const struct credentials *credentials, long result)
+{
+	credentials_leave(credentials);
+	return result < 0 ? -errno : (int)result;
+}
+
+mode_t credentials_mask_mode(const struct credentials *credentials, int folder, mode_t mode)
+{
+	bool is_left = !(mode & credentials->umask) ||
+	               getxattr(fd_link(folder, (char[FD_LINK_MAX]){ "" }), "system.posix_acl_default", NULL, 0) > 0;
+	return is_left ? mode : mode & ~credentials->umask;
 }

@@ -3,6 +3,7 @@
 #include "common/fd.h"
 #include "common/util.h"
 #include "gate/as_caller/proc_links.h"
+#include "seccomp/caller.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,7 +46,7 @@ int path_walk_open_root(pid_t thread)
 	return fd_open_at(AT_FDCWD, link, O_PATH);
 }
 
-int path_walk_open_start(pid_t thread, int folder)
+int path_walk_open_start(pid_t thread, const struct credentials *credentials, int folder)
 {
 	char link[64];
 	if (folder == AT_FDCWD)
@@ -53,6 +54,9 @@ int path_walk_open_start(pid_t thread, int folder)
 	else
 		snprintf(link, sizeof(link), "/proc/%d/fd/%d", thread, folder);
 	int fd = fd_open_at(AT_FDCWD, link, O_PATH);
+	/* An ordinary user cannot look at the descriptors of a process such as ssh-agent, but can take them. */
+	if (fd == -EACCES && folder != AT_FDCWD)
+		return caller_copy_fd(thread, credentials->process, folder);
 	return fd == -ENOENT ? -EBADF : fd;
 }
 
@@ -263,7 +267,7 @@ static int start(struct walk *walk)
 	const struct walk_request *request = walk->request;
 	if (request->path[0] == '/' && !(request->resolve & RESOLVE_IN_ROOT))
 		return move_to_root(walk);
-	int result = move_to(walk, path_walk_open_start(walk->thread, request->folder));
+	int result = move_to(walk, path_walk_open_start(walk->thread, walk->credentials, request->folder));
 	if (result == 0 && request->resolve & WITHIN_START && (walk->root = copy_of(walk->here)) < 0)
 		return walk->root;
 	return result;

@@ -43,4 +43,4 @@ void walk_end_close(struct walk_end *end);
 
 /* Returns an O_PATH descriptor of the thread's root, or of what its descriptor or AT_FDCWD means. */
 int path_walk_open_root(pid_t thread);
-int path_walk_open_start(pid_t thread, int folder);
+int path_walk_open_start(pid_t thread, const struct credentials *credentials, int folder);

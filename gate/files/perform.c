@@ -142,6 +142,11 @@ static bool is_worth_noting(const struct inquiry *inquiry, const struct place *p
 	return gets_new_file && (protected_is_notable(place_name(place)) || may_become_git_folder(inquiry, place));
 }
 
+static bool is_in_jails_memory(const struct inquiry *inquiry, const struct place *place)
+{
+	return path_is_within(place->path, SHARED_MEMORY) && !file_plan_grants_writing(inquiry->plan, place->path);
+}
+
 static void note(const struct inquiry *inquiry, const struct place *place)
 {
 	struct made *made = &inquiry->guard->made;
@@ -151,8 +156,8 @@ static void note(const struct inquiry *inquiry, const struct place *place)
 	if (is_head && is_in_git_folder(inquiry, place) && !made_has_entry(made, place->end.folder, ""))
 		return;
 	made_add(made, place->end.folder, is_head ? "" : name);
-	if ((is_head || strcmp(name, ".git") == 0) && !path_is_within(place->path, SHARED_MEMORY "/"))
-		made_add_repository(made, &(int){ place_open_same_folder(inquiry, place) }, place->end.folder);
+	if ((is_head || strcmp(name, ".git") == 0) && !is_in_jails_memory(inquiry, place))
+		made_add_repository(made, &(int){ place_open_same_folder(inquiry, place) });
 }
 
 int perform(struct inquiry *inquiry)

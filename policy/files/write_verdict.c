@@ -4,6 +4,7 @@
 #include "policy/files/advice.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -19,8 +20,10 @@ static const struct {
 	[INTENT_CREATE] = { .needs_missing = true, .creates = true },
 	[INTENT_CREATE_NAMELESS] = { .needs_existing = true },
 	[INTENT_MAKE_FOLDER] = { .needs_missing = true, .creates = true },
+	[INTENT_MAKE_LINK] = { .needs_missing = true, .creates = true, .needs_folder = true },
 	[INTENT_MAKE_OTHER] = { .needs_missing = true, .creates = true, .needs_folder = true },
 	[INTENT_REMOVE] = { .needs_existing = true, .needs_folder = true },
+	[INTENT_MOVE] = { .needs_existing = true, .needs_folder = true },
 	[INTENT_REPLACE] = { .creates = true, .needs_folder = true },
 	[INTENT_LINK_TO] = { .needs_existing = true },
 };
@@ -37,15 +40,50 @@ int write_precondition(const struct write_attempt *attempt)
 	return traits[attempt->intent].needs_existing ? -ENOENT : 0;
 }
 
-/* A new folder is empty, so it may be on the way to a denied path. A link or a renamed folder could bring one. */
+/*
+ * A folder that is made or removed is empty, so it may be on the way to a denied path. A link or a renamed folder could
+ * bring one. What must be new counts as missing, since it may be by the time of the call.
+ */
 static const struct file_node *guarded_below(const struct file_plan *plan, const struct write_attempt *attempt)
 {
-	if (!write_changes_folder(attempt) || attempt->intent == INTENT_MAKE_FOLDER)
+	enum write_intent intent = attempt->intent;
+	if (!(write_changes_folder(attempt) || intent == INTENT_CREATE) || intent == INTENT_MAKE_FOLDER || intent == INTENT_REMOVE)
 		return NULL;
 	for (const struct file_node *node = NULL; (node = file_plan_next_below(plan, attempt->path, node));)
-		if ((node->type || attempt->intent != INTENT_REMOVE) && file_plan_guards(plan, node))
+		if ((node->type || intent != INTENT_MOVE) && file_plan_guards(plan, node))
 			return node;
 	return NULL;
+}
+
+bool write_is_in_git_folder(const struct file_plan *plan, const char *path)
+{
+	char folder[PATH_MAX];
+	for (path_parent(path, folder); folder[1]; path_parent(folder, folder)) {
+		const struct file_node *node = file_plan_find(plan, folder);
+		if (node && node->marks & (MARK_GIT_FOLDER | MARK_LIFTED))
+			return node->marks & MARK_GIT_FOLDER;
+	}
+	return false;
+}
+
+/* With this `git init` finds out whether links can be made. git never opens such a name. */
+static bool is_gits_trial_link(const struct write_attempt *attempt)
+{
+	return fnmatch("t??????", basename(attempt->path), 0) == 0 && strcmp(attempt->link_text, "testing") == 0;
+}
+
+/* What `git init` and git's tidying up do to a protected name. None of it can make git run anything. */
+static bool is_gits_housekeeping(const struct file_node *node, const struct write_attempt *attempt)
+{
+	const char *below = path_below(attempt->path, node->path);
+	if (attempt->intent == INTENT_REMOVE || attempt->intent == INTENT_ATTRIBUTES)
+		return node->marks & MARK_UNMOUNTED;
+	if (!(node->marks & MARK_GIT_TEMPLATE))
+		return false;
+	if (attempt->intent == INTENT_MAKE_FOLDER)
+		return !below[0];
+	return (attempt->intent == INTENT_CREATE || attempt->intent == INTENT_WRITE_OR_CREATE) &&
+	       (node->marks & MARK_UNMOUNTED || !node->type) && fnmatch("*.sample", below, FNM_PATHNAME) == 0;
 }
 
 struct file_verdict write_verdict_reach(const struct file_plan *plan, const struct write_attempt *attempt)
@@ -54,6 +92,11 @@ struct file_verdict write_verdict_reach(const struct file_plan *plan, const stru
 	struct file_verdict verdict = file_plan_judge(plan, attempt->path);
 	if (attempt->intent == INTENT_OPEN_OR_CREATE && attempt->exists)
 		return harmless;
+	if (verdict.reason == REASON_PROTECTED && is_gits_housekeeping(verdict.node, attempt))
+		return file_plan_judge(plan, path_parent(verdict.node->path, (char[PATH_MAX]){ "" }));
+	if (attempt->intent == INTENT_MAKE_LINK && verdict.access == ACCESS_WRITABLE &&
+	    write_is_in_git_folder(plan, attempt->path) && !is_gits_trial_link(attempt))
+		return (struct file_verdict){ ACCESS_READ_ONLY, REASON_GIT_LINK };
 	/* From a folder that merely lacks a rule the kernel says EXDEV, and package managers then copy the file. */
 	if (attempt->intent == INTENT_LINK_TO && (verdict.reason == REASON_NO_RULE || verdict.reason == REASON_LEARNED))
 		return harmless;
@@ -80,6 +123,16 @@ static bool has_passing_name(const struct write_attempt *attempt)
 const char *write_verdict_to_allow(const struct file_verdict *verdict, const struct write_attempt *attempt,
                                    const char *home, char out[PATH_MAX])
 {
+	if (verdict->reason == REASON_PROTECTED && !(verdict->node->marks & MARK_PROTECTED)) { /* an entry of .claude */
+		const char *entry = path_below(attempt->path, verdict->node->path);
+		*(char *)mempcpy(out, attempt->path, (size_t)(entry - attempt->path) + strcspn(entry, "/")) = '\0';
+		return out;
+	}
+	if (verdict->reason == REASON_PROTECTED && verdict->node->marks & MARK_GIT_LOCK) {
+		path_join(verdict->node->path, "", out);
+		*strrchr(out, '.') = '\0';
+		return out;
+	}
 	if (verdict->reason == REASON_PROTECTED)
 		return S_ISLNK(verdict->node->type) ? "" : verdict->node->path;
 	bool is_in_store = verdict->reason == REASON_HIDDEN && verdict->rule->layer == LAYER_KEYS;

@@ -99,9 +99,11 @@ static const struct call_rule for_file_rules[] = {
 	ALLOW(mount_setattr),
 	ALLOW(move_mount),
 	ALLOW(umount2, ARG_IS(1, MNT_DETACH)),
-	ALLOW(unlinkat), /* for an exception that the host has replaced */
-	ALLOW(inotify_init1),
+	ALLOW(unlinkat),                        /* for an exception that the host has replaced */
+	ALLOW(unshare, ARG_IS(0, CLONE_NEWNS)), /* see mounts_run_uncovered() */
 	ALLOW(inotify_add_watch),
+	ALLOW(inotify_rm_watch),
+	ALLOW(ioctl, ARG_IS(1, FIONREAD)),
 	/* Covers, and the calls that it performs for the command. */
 	ALLOW(openat, ARG_HAS(2, O_CREAT | O_EXCL)),
 	ALLOW(mkdirat),
@@ -126,6 +128,7 @@ static const struct call_rule for_file_rules[] = {
 	/* Threads. The flags of clone3() lie behind a pointer, and libc falls back on clone(). */
 	ALLOW(clone, ARG_HAS(0, CLONE_THREAD)),
 	{ SCMP_SYS(clone3), REFUSE(ENOSYS) },
+	ALLOW(prctl, ARG_IS(0, PR_SET_NAME)),
 	ALLOW(set_robust_list),
 	ALLOW(rseq),
 	ALLOW(exit),
