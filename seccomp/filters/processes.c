@@ -76,6 +76,6 @@ int table_add_process_rules(scmp_filter_ctx filter, enum filter_part part, bool 
 	case FILTER_FOREGROUND:
 		return table_add(filter, of_foreground, is_native ? COUNT(of_foreground) : 0);
 	default:
-		return -EINVAL;
+		return 0;
 	}
 }
