@@ -19,5 +19,5 @@ struct gate_config {
 	size_t keep_fd_count;
 	bool direct, unix_datagrams, proxy_env, quiet;
 	bool sees_every_write; /* an option counts, logs or learns denied writes */
-	bool follows_servers; /* ports are published or there are UDP rules, or either may come later */
+	bool follows_servers;  /* ports are published or there are UDP rules, or either may come later */
 };

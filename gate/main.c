@@ -363,9 +363,15 @@ static int join_parts(struct gate *gate, struct fault *fault)
 		                                   gate->config->direct };
 	unix_connects_init(&gate->unix_connects, loop, &gate->questions, gate->inside.diag);
 	gate->datagrams = (struct datagrams){ loop, &gate->calls.callers, &gate->notices };
-	gate->router = (struct router){ &gate->calls,         &gate->inside,    &gate->pending,
-		                        &gate->unix_connects, &gate->datagrams, &gate->notices,
-		                        gate->config->file_plan ? &gate->guard : NULL, &gate->udp_ports, &gate->foreground };
+	gate->router = (struct router){ &gate->calls,
+		                        &gate->inside,
+		                        &gate->pending,
+		                        &gate->unix_connects,
+		                        &gate->datagrams,
+		                        &gate->notices,
+		                        gate->config->file_plan ? &gate->guard : NULL,
+		                        &gate->udp_ports,
+		                        &gate->foreground };
 	gate->udp_ports = (struct udp_ports){ &gate->bridge, &gate->notices, gate->inside.routes };
 	gate->foreground =
 	        (struct foreground){ loop, &gate->calls.callers, gate->command.terminal, gate->supervisor.group };

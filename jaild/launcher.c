@@ -303,7 +303,8 @@ static int become_gate(struct launcher *launcher, int *to_launcher, int *to_brid
 		.unix_datagrams = options->settings.policy.had_datagrams,
 		.follows_servers = launcher->naming || options->settings.publications.count ||
 		                   policy_has_udp(&options->settings.policy),
-		.sees_every_write = options->on_deny == ON_DENY_FAIL || options->on_deny == ON_DENY_KILL || options->log || options->learn,
+		.sees_every_write = options->on_deny == ON_DENY_FAIL || options->on_deny == ON_DENY_KILL ||
+		                    options->log || options->learn,
 		.proxy_env = options->proxy_env,
 		.quiet = options->quiet,
 	};

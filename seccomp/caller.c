@@ -61,7 +61,8 @@ static int look_up(struct caller *caller, pid_t thread)
 {
 	forget(caller);
 	AUTO_FREE char *status = NULL;
-	return process_status(thread, &status) ?: open_caller(caller, thread, (pid_t)strtol(process_status_field(status, "Tgid"), NULL, 10));
+	return process_status(thread, &status)
+	               ?: open_caller(caller, thread, (pid_t)strtol(process_status_field(status, "Tgid"), NULL, 10));
 }
 
 /* A main thread that has exited has no descriptors, and a thread may have unshared its own. */

@@ -6,8 +6,8 @@
  * shortest if a thread is already waiting in the receiving ioctl: the kernel then runs it at once, on the caller's own
  * core. The event loop could not do as well, since it waits in epoll and is often still busy with the last call.
  *
- * A call that a thread serves may take any time. So the last thread to leave the ioctl first gets another to wait there.
- * The kernel wakes all that wait for each call, so beyond two they are parked.
+ * A call that a thread serves may take any time. So the last thread to leave the ioctl first gets another to wait
+ * there. The kernel wakes all that wait for each call, so beyond two they are parked.
  */
 #pragma once
 

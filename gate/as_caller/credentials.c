@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 /* What lets root pass file permissions and signal other users, as it would outside. */
-static const uint64_t ROOT_CAPS = CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_DAC_READ_SEARCH) | CAP_BIT(CAP_FOWNER) | CAP_BIT(CAP_FSETID) | CAP_BIT(CAP_KILL);
+static const uint64_t ROOT_CAPS = CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_DAC_READ_SEARCH) | CAP_BIT(CAP_FOWNER) |
+                                  CAP_BIT(CAP_FSETID) | CAP_BIT(CAP_KILL);
 
 static int read_groups(const char *status, struct credentials *out)
 {

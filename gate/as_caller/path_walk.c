@@ -22,7 +22,7 @@ enum {
 	LINKS_MAX = 40, /* as in the kernel */
 	PROC_ROOT_INODE = 1,
 	MOUNTED_NOSYMFOLLOW = 0x2000, /* ST_NOSYMFOLLOW, which glibc 2.33 lacks */
-	ENDED = 1, /* what a step returns if it has found the end */
+	ENDED = 1,                    /* what a step returns if it has found the end */
 };
 
 static const uint64_t WITHIN_START = RESOLVE_BENEATH | RESOLVE_IN_ROOT;

@@ -19,7 +19,8 @@ int path_walk(const struct notification *caller, const struct credentials *crede
 struct walk_request {
 	int folder;       /* the caller's descriptor at which a relative path starts, or AT_FDCWD */
 	bool follows;     /* a link at the end */
-	bool means_entry; /* the call makes, renames or removes the last name, so a slash after that is the kernel's to judge */
+	bool means_entry; /* the call makes, renames or removes the last name, so a slash after that is the kernel's to
+	                     judge */
 	uint64_t resolve; /* as for openat2() */
 	char path[PATH_MAX]; /* if it is empty, the walk ends where it starts */
 };

@@ -15,7 +15,8 @@
 
 enum {
 	STACK_BYTES = 64 * 1024,
-	/* A thread in all but CLONE_FS. Its maker sleeps until it has ended, so it can use that one's stack and errno. */
+	/* A thread in all but CLONE_FS. Its maker sleeps until it has ended, so it can use that one's stack and errno.
+	 */
 	BRIEF_THREAD = CLONE_VM | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK,
 };
 
@@ -41,12 +42,14 @@ static int bind_as_caller(const struct binding *binding)
 	const struct write_call *call = inquiry->call;
 	const struct walk_end *end = &inquiry->last->end;
 	umask(inquiry->credentials->umask);
-	if (binding->paths_hold_still && fchdir(binding->root) == 0 && chroot(".") == 0 && fchdir(binding->start) == 0 &&
-	    text_leads_to(call, end->folder))
+	if (binding->paths_hold_still && fchdir(binding->root) == 0 && chroot(".") == 0 &&
+	    fchdir(binding->start) == 0 && text_leads_to(call, end->folder))
 		return AS_CALLER(inquiry, bind(binding->socket, &call->address.any, call->address_length));
 	union socket_address name = { .path.sun_family = AF_UNIX };
-	snprintf(name.path.sun_path, sizeof(name.path.sun_path), "%.*s", (int)sizeof(name.path.sun_path) - 1, end->name);
-	return fchdir(end->folder) < 0 ? -errno : AS_CALLER(inquiry, bind(binding->socket, &name.any, sizeof(name.path)));
+	snprintf(name.path.sun_path, sizeof(name.path.sun_path), "%.*s", (int)sizeof(name.path.sun_path) - 1,
+	         end->name);
+	return fchdir(end->folder) < 0 ? -errno
+	                               : AS_CALLER(inquiry, bind(binding->socket, &name.any, sizeof(name.path)));
 }
 
 static int run(void *argument)

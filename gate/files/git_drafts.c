@@ -2,8 +2,8 @@
 
 #include "common/fd.h"
 #include "gate/files/opening.h"
-#include "gate/files/place.h"
 #include "gate/files/refusal.h"
+#include "gate/files/site.h"
 #include "policy/files/git/change.h"
 
 #include <errno.h>
@@ -92,17 +92,18 @@ static int begin_draft(struct inquiry *inquiry, const char *path)
 
 static int take_lock(struct inquiry *inquiry)
 {
-	const struct place *place = inquiry->last;
-	const struct walk_end *end = &place->end;
+	const struct site *site = inquiry->last;
+	const struct walk_end *end = &site->end;
 	char name[NAME_MAX + 1];
-	snprintf(name, sizeof(name), "%.*s", (int)(strlen(place_name(place)) - strlen(LOCK_SUFFIX)), place_name(place));
-	AUTO_CLOSE int lock = opening_open(inquiry, end->folder, end->name, O_WRONLY | O_CREAT | O_EXCL, inquiry->call->mode);
+	snprintf(name, sizeof(name), "%.*s", (int)(strlen(site_name(site)) - strlen(LOCK_SUFFIX)), site_name(site));
+	AUTO_CLOSE int lock =
+	        opening_open(inquiry, end->folder, end->name, O_WRONLY | O_CREAT | O_EXCL, inquiry->call->mode);
 	if (lock < 0)
 		return lock;
 	AUTO_TEXT current = { 0 };
 	made_add(&inquiry->guard->made, lock, "");
 	int result = read_file_in(inquiry, end->folder, name, &current, &(mode_t){ 0 }) ?: write_text(lock, current);
-	result = result ?: begin_draft(inquiry, place->path);
+	result = result ?: begin_draft(inquiry, site->path);
 	inquiry->has_created = result == 0;
 	if (result < 0)
 		unlinkat(end->folder, end->name, 0);
@@ -127,15 +128,17 @@ static int install(struct installation *installation, struct text text, mode_t m
 {
 	const struct inquiry *inquiry = installation->inquiry;
 	int folder = inquiry->last->end.folder;
-	AUTO_CLOSE int lock = opening_open(inquiry, folder, installation->lock,
-	                                   O_WRONLY | (installation->is_from_lock ? 0 : O_CREAT | O_EXCL), NEW_FILE_MODE);
+	AUTO_CLOSE int lock =
+	        opening_open(inquiry, folder, installation->lock,
+	                     O_WRONLY | (installation->is_from_lock ? 0 : O_CREAT | O_EXCL), NEW_FILE_MODE);
 	if (lock < 0 || (installation->is_from_lock && !made_has_entry(&inquiry->guard->made, lock, "")))
 		return lock < 0 ? lock : -EACCES;
 	if (mode)
 		fchmod(lock, mode);
 	int result = write_text(lock, text);
 	fd_close(&lock);
-	result = result ?: upkeep_change_covered(inquiry->guard->upkeep, inquiry->last->path, rename_lock, installation);
+	result =
+	        result ?: upkeep_change_covered(inquiry->guard->upkeep, inquiry->last->path, rename_lock, installation);
 	if (result < 0 && !installation->is_from_lock)
 		unlinkat(folder, installation->lock, 0);
 	return result;
@@ -153,37 +156,41 @@ static bool is_git_init(const struct inquiry *inquiry)
 
 static int remove_source(const struct inquiry *inquiry)
 {
-	return AS_CALLER(inquiry, unlinkat(inquiry->places->end.folder, inquiry->places->end.name, 0));
+	return AS_CALLER(inquiry, unlinkat(inquiry->sites->end.folder, inquiry->sites->end.name, 0));
 }
 
 static int replace(struct inquiry *inquiry, struct installation *installation, int source)
 {
-	const struct place *target = inquiry->last;
+	const struct site *target = inquiry->last;
 	AUTO_TEXT before = { 0 };
 	AUTO_TEXT after = { 0 };
 	mode_t mode = 0;
 	char culprit[GIT_CULPRIT_MAX];
-	int result = read_text(source, &after) ?: read_file_in(inquiry, target->end.folder, target->end.name, &before, &mode);
+	int result = read_text(source, &after)
+	                     ?: read_file_in(inquiry, target->end.folder, target->end.name, &before, &mode);
 	if (result < 0)
 		return result;
-	enum git_change change = git_judge_change(inquiry->plan, target->path, bytes_in(before), bytes_in(after), culprit);
+	enum git_change change =
+	        git_judge_change(inquiry->plan, target->path, bytes_in(before), bytes_in(after), culprit);
 	if (change == GIT_CHANGE_RISKY)
 		return refusal_deny(inquiry, REASON_GIT_CHANGE, culprit, target->path);
-	if (change == GIT_CHANGE_ONLY_FILE_MODE && !(target->verdict.node->marks & MARK_UNMOUNTED) && is_git_init(inquiry))
+	if (change == GIT_CHANGE_ONLY_FILE_MODE && !(target->verdict.node->marks & MARK_UNMOUNTED) &&
+	    is_git_init(inquiry))
 		return remove_source(inquiry);
 	result = install(installation, after, mode);
 	return result ?: installation->is_from_lock ? 0 : remove_source(inquiry);
 }
 
-static bool has_mark(const struct place *place, unsigned marks)
+static bool has_mark(const struct site *site, unsigned marks)
 {
-	const struct file_verdict *verdict = &place->verdict;
-	return verdict->reason == REASON_PROTECTED && verdict->node->marks & marks && strcmp(verdict->node->path, place->path) == 0;
+	const struct file_verdict *verdict = &site->verdict;
+	return verdict->reason == REASON_PROTECTED && verdict->node->marks & marks &&
+	       strcmp(verdict->node->path, site->path) == 0;
 }
 
 static bool serve_rename(struct inquiry *inquiry, int *result)
 {
-	const struct place *source = inquiry->places, *target = inquiry->last;
+	const struct site *source = inquiry->sites, *target = inquiry->last;
 	struct installation installation = { inquiry };
 	char lock[PATH_MAX + sizeof(LOCK_SUFFIX)];
 	snprintf(lock, sizeof(lock), "%s" LOCK_SUFFIX, target->path);
@@ -212,14 +219,14 @@ static int begin_config(struct inquiry *inquiry)
 bool git_drafts_serve(struct inquiry *inquiry, int *result)
 {
 	const struct write_call *call = inquiry->call;
-	const struct place *place = inquiry->last;
-	if (call->kind == WRITE_OPEN && call->flags == AS_LIBGIT2_BEGINS_CONFIG && !place->attempt.exists &&
-	    has_mark(place, MARK_GIT_CONFIG) && place->verdict.node->marks & MARK_UNMOUNTED) {
+	const struct site *site = inquiry->last;
+	if (call->kind == WRITE_OPEN && call->flags == AS_LIBGIT2_BEGINS_CONFIG && !site->attempt.exists &&
+	    has_mark(site, MARK_GIT_CONFIG) && site->verdict.node->marks & MARK_UNMOUNTED) {
 		*result = begin_config(inquiry);
 		return true;
 	}
-	bool locks = place->attempt.intent == INTENT_CREATE && has_mark(place, MARK_GIT_LOCK);
-	bool renames = call->kind == WRITE_RENAME && !call->flags && has_mark(place, MARK_GIT_CONFIG | MARK_GIT_TODO);
+	bool locks = site->attempt.intent == INTENT_CREATE && has_mark(site, MARK_GIT_LOCK);
+	bool renames = call->kind == WRITE_RENAME && !call->flags && has_mark(site, MARK_GIT_CONFIG | MARK_GIT_TODO);
 	if (!locks && !renames)
 		return false;
 	pthread_mutex_lock(&inquiry->guard->drafts.lock);

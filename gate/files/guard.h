@@ -7,6 +7,8 @@
 #include "gate/files/write_call.h"
 #include "gate/questions.h"
 
+#include <stdatomic.h>
+
 enum {
 	GIT_DRAFTS_MAX = 64, /* locks that git holds at once; beyond that the oldest draft is lost */
 };
@@ -34,8 +36,8 @@ struct guard {
 	} drafts;
 };
 
-/* One path of a call. */
-struct place {
+/* Where one path of a call leads. */
+struct site {
 	struct walk_end end;
 	char path[PATH_MAX]; /* real; "" for a pipe or the like */
 	struct write_attempt attempt;
@@ -48,10 +50,10 @@ struct inquiry {
 	const struct write_call *call;
 	const struct credentials *credentials;
 	const struct file_plan *plan;
-	struct place *places; /* as many as the call has */
-	struct place *last;   /* of those: the one that it makes or changes */
-	int opened;           /* the file for the caller, or -1 */
-	bool has_created;     /* that file */
+	struct site *sites; /* as many as the call has */
+	struct site *last;  /* of those: the one that it makes or changes */
+	int opened;         /* the file for the caller, or -1 */
+	bool has_created;   /* that file */
 	bool has_renewed;
 };
 

@@ -21,8 +21,9 @@ struct ruleset_attributes {
 
 static const uint64_t RIGHTS_TO_REMOVE = LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE;
 static const uint64_t RIGHTS_TO_MAKE = LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_DIR |
-        LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SOCK |
-        LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_BLOCK | LANDLOCK_ACCESS_FS_MAKE_SYM;
+                                       LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SOCK |
+                                       LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_BLOCK |
+                                       LANDLOCK_ACCESS_FS_MAKE_SYM;
 
 struct fence {
 	int fd;
@@ -55,7 +56,8 @@ static int allow_node(const struct fence *fence, const struct file_node *node)
 	bool holds_devices = path_is_within(node->path, "/dev") && !path_is_within(node->path, SHARED_MEMORY);
 	bool is_opened_by_caller = holds_devices || path_is_within(node->path, "/proc") || S_ISCHR(status.st_mode) ||
 	                           S_ISBLK(status.st_mode);
-	uint64_t rights = (is_opened_by_caller ? fence->file_rights : 0) | (S_ISDIR(status.st_mode) ? RIGHTS_TO_REMOVE : 0);
+	uint64_t rights =
+	        (is_opened_by_caller ? fence->file_rights : 0) | (S_ISDIR(status.st_mode) ? RIGHTS_TO_REMOVE : 0);
 	return rights ? allow(fence, fd, rights) : 0;
 }
 

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct entry {
+struct made_entry {
 	uint64_t device, inode, birth;
 };
 
@@ -31,25 +31,25 @@ void made_unlock(struct made *made)
 	pthread_mutex_unlock(&made->lock);
 }
 
-static bool identify(int folder, const char *name, struct entry *out)
+static bool identify(int folder, const char *name, struct made_entry *out)
 {
 	struct statx status;
 	if (statx(folder, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &status) < 0)
 		return false;
 	uint64_t birth = (uint64_t)status.stx_btime.tv_sec << 30 | status.stx_btime.tv_nsec;
-	*out = (struct entry){ (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor, status.stx_ino,
-		               status.stx_mask & STATX_BTIME ? birth : 0 };
+	*out = (struct made_entry){ (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor, status.stx_ino,
+		                    status.stx_mask & STATX_BTIME ? birth : 0 };
 	return true;
 }
 
 static int compare_entries(const void *a, const void *b)
 {
-	return memcmp(a, b, sizeof(struct entry));
+	return memcmp(a, b, sizeof(struct made_entry));
 }
 
 void made_add(struct made *made, int folder, const char *name)
 {
-	struct entry *entry = malloc(sizeof(*entry)), **added = NULL;
+	struct made_entry *entry = malloc(sizeof(*entry)), **added = NULL;
 	made_lock(made);
 	if (made->entry_count++ == MADE_ENTRIES_MAX) {
 		tdestroy(made->entries, free);
@@ -67,7 +67,7 @@ void made_add(struct made *made, int folder, const char *name)
 
 bool made_has_entry(struct made *made, int folder, const char *name)
 {
-	struct entry entry;
+	struct made_entry entry;
 	if (!identify(folder, name, &entry))
 		return false;
 	made_lock(made);
@@ -78,7 +78,8 @@ bool made_has_entry(struct made *made, int folder, const char *name)
 
 bool made_has(void *owner, const char *path)
 {
-	return made_has_entry(owner, AT_FDCWD, strcmp(basename(path), "HEAD") == 0 ? path_parent(path, (char[PATH_MAX]){ "" }) : path);
+	return made_has_entry(owner, AT_FDCWD,
+	                      strcmp(basename(path), "HEAD") == 0 ? path_parent(path, (char[PATH_MAX]){ "" }) : path);
 }
 
 static void drop_removed_repositories(struct made *made)
@@ -111,7 +112,8 @@ void made_add_repository(struct made *made, int *folder)
 	if (is_new && made->repository_count == MADE_REPOSITORIES_MAX)
 		drop_removed_repositories(made);
 	if (is_new && is_open && made->repository_count < MADE_REPOSITORIES_MAX)
-		made->repositories[made->repository_count++] = (struct made_repository){ fd_move(&fd), status.st_dev, status.st_ino };
+		made->repositories[made->repository_count++] =
+		        (struct made_repository){ fd_move(&fd), status.st_dev, status.st_ino };
 	else
 		made->has_lost_repository |= is_new;
 	made_unlock(made);
@@ -144,12 +146,15 @@ void made_inspect_repositories(struct made *made, const struct file_plan *plan, 
 			continue;
 		free(repository->told);
 		repository->told = strdup(finding);
-		snprintf(text, sizeof(text), "the jail has made a repository in which git would run a program: %s; "
-		         "look at it before you use git there", finding);
+		snprintf(text, sizeof(text),
+		         "the jail has made a repository in which git would run a program: %s; "
+		         "look at it before you use git there",
+		         finding);
 		tell(launcher, text);
 	}
 	if (made->has_lost_repository)
-		tell(launcher, "the jail has made more repositories than jaild can follow; look at them before you use git there");
+		tell(launcher, "the jail has made more repositories than jaild can follow; look at them before you use "
+		               "git there");
 	made->has_lost_repository = false;
 	made_unlock(made);
 }

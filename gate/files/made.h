@@ -2,8 +2,8 @@
  * Remembers what the jail has made, where that matters: a repository or a .vscode of the host's is protected, and one
  * of the jail's own is not. An entry is known by its inode and the time of its birth, so it can be moved.
  *
- * The folder of each repository is kept open too. So it is found when a command ends, wherever it has gone, and the user
- * is told if git would run a program there.
+ * The folder of each repository is kept open too. So it is found when a command ends, wherever it has gone, and the
+ * user is told if git would run a program there.
  */
 #pragma once
 
@@ -13,8 +13,9 @@
 #include <pthread.h>
 
 enum {
-	MADE_ENTRIES_MAX = 200000,    /* beyond that all are forgotten, and count as the host's */
-	MADE_REPOSITORIES_MAX = 2048, /* folders with a .git or a HEAD, that still exist; beyond that the user is told */
+	MADE_ENTRIES_MAX = 200000, /* beyond that all are forgotten, and count as the host's */
+	MADE_REPOSITORIES_MAX =
+	        2048, /* folders with a .git or a HEAD, that still exist; beyond that the user is told */
 };
 
 struct made {

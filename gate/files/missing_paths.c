@@ -4,7 +4,7 @@
 #include "common/path.h"
 #include "gate/files/mounts.h"
 #include "gate/files/perform.h"
-#include "gate/files/place.h"
+#include "gate/files/site.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,14 +43,14 @@ static bool leads_to_allowed(const struct file_plan *plan, const char *folder)
 }
 
 /* The host may have made it meanwhile, and then it only lacks its mount. */
-static int make(struct inquiry *inquiry, struct place *place)
+static int make(struct inquiry *inquiry, struct site *site)
 {
 	struct guard *guard = inquiry->guard;
-	fd_close(&place->end.folder);
-	place->end.folder = place_open_hosts_folder(inquiry, place);
-	int result = place->end.folder < 0 ? place->end.folder : perform(inquiry);
+	fd_close(&site->end.folder);
+	site->end.folder = site_open_hosts_folder(inquiry, site);
+	int result = site->end.folder < 0 ? site->end.folder : perform(inquiry);
 	if (result == 0) {
-		made_add(&guard->made, place->end.folder, place_name(place));
+		made_add(&guard->made, site->end.folder, site_name(site));
 		guard->has_made_missing_path = true;
 	}
 	if ((result >= 0 || result == -EEXIST) && !upkeep_renew(guard->upkeep, NULL)) {
@@ -63,34 +63,36 @@ static int make(struct inquiry *inquiry, struct place *place)
 static int remove_from_host(void *argument)
 {
 	const struct inquiry *inquiry = argument;
-	AUTO_CLOSE int folder = place_open_hosts_folder(inquiry, inquiry->last);
-	return folder < 0 ? folder : AS_CALLER(inquiry, unlinkat(folder, inquiry->last->end.name, (int)inquiry->call->flags));
+	AUTO_CLOSE int folder = site_open_hosts_folder(inquiry, inquiry->last);
+	return folder < 0 ? folder
+	                  : AS_CALLER(inquiry, unlinkat(folder, inquiry->last->end.name, (int)inquiry->call->flags));
 }
 
 /* The mount must not come off for a removal that will fail, since processes may be working in it. */
-static int remove_again(struct inquiry *inquiry, const struct place *place)
+static int remove_again(struct inquiry *inquiry, const struct site *site)
 {
-	bool is_folder = S_ISDIR(place->end.status.st_mode);
+	bool is_folder = S_ISDIR(site->end.status.st_mode);
 	if (is_folder != (bool)(inquiry->call->flags & AT_REMOVEDIR))
 		return is_folder ? -EISDIR : -ENOTDIR;
-	if (is_folder && mounts_has_entries(inquiry->guard->stage->host, place->path))
+	if (is_folder && mounts_has_entries(inquiry->guard->stage->host, site->path))
 		return -ENOTEMPTY;
-	int result = upkeep_change_covered(inquiry->guard->upkeep, place->path, remove_from_host, inquiry);
+	int result = upkeep_change_covered(inquiry->guard->upkeep, site->path, remove_from_host, inquiry);
 	return result ?: upkeep_renew(inquiry->guard->upkeep, NULL) ? 0 : -EACCES;
 }
 
 bool missing_paths_serve(struct inquiry *inquiry, int *result)
 {
 	const struct file_plan *plan = inquiry->plan;
-	struct place *place = inquiry->last;
+	struct site *site = inquiry->last;
 	enum write_kind kind = inquiry->call->kind;
-	bool makes = !place->attempt.exists && (kind == WRITE_MKDIR || (kind == WRITE_OPEN && inquiry->call->flags & O_CREAT));
-	bool removes = place->attempt.exists && kind == WRITE_REMOVE && inquiry->guard->has_made_missing_path;
-	if (!(makes || removes) || !(is_allowed_apart(plan, file_plan_find(plan, place->path)) ||
-	                             (kind != WRITE_OPEN && leads_to_allowed(plan, place->path))))
+	bool makes = !site->attempt.exists &&
+	             (kind == WRITE_MKDIR || (kind == WRITE_OPEN && inquiry->call->flags & O_CREAT));
+	bool removes = site->attempt.exists && kind == WRITE_REMOVE && inquiry->guard->has_made_missing_path;
+	if (!(makes || removes) || !(is_allowed_apart(plan, file_plan_find(plan, site->path)) ||
+	                             (kind != WRITE_OPEN && leads_to_allowed(plan, site->path))))
 		return false;
-	if (removes && !made_has(&inquiry->guard->made, place->path))
+	if (removes && !made_has(&inquiry->guard->made, site->path))
 		return false;
-	*result = makes ? make(inquiry, place) : remove_again(inquiry, place);
+	*result = makes ? make(inquiry, site) : remove_again(inquiry, site);
 	return true;
 }

@@ -33,24 +33,26 @@ int opening_open(const struct inquiry *inquiry, int folder, const char *name, ui
 
 static int open_again(const struct inquiry *inquiry, int entry)
 {
-	struct open_how how = { (inquiry->call->flags | O_CLOEXEC | O_NOCTTY) & ~(uint64_t)(O_CREAT | O_EXCL | O_NOFOLLOW) };
-	return AS_CALLER(inquiry, syscall(SYS_openat2, AT_FDCWD, fd_link(entry, (char[FD_LINK_MAX]){ "" }), &how, sizeof(how)));
+	struct open_how how = { (inquiry->call->flags | O_CLOEXEC | O_NOCTTY) &
+		                ~(uint64_t)(O_CREAT | O_EXCL | O_NOFOLLOW) };
+	return AS_CALLER(inquiry,
+	                 syscall(SYS_openat2, AT_FDCWD, fd_link(entry, (char[FD_LINK_MAX]){ "" }), &how, sizeof(how)));
 }
 
 /* The name may be gone by now, so O_CREAT stays only where making it would be allowed too. */
-static int open_existing(const struct inquiry *inquiry, const struct place *place)
+static int open_existing(const struct inquiry *inquiry, const struct site *site)
 {
-	if (place->end.folder < 0)
-		return open_again(inquiry, place->end.entry);
-	struct write_attempt making = { INTENT_CREATE, place->path };
+	if (site->end.folder < 0)
+		return open_again(inquiry, site->end.entry);
+	struct write_attempt making = { INTENT_CREATE, site->path };
 	uint64_t flags = inquiry->call->flags;
 	if (flags & O_CREAT && write_verdict_reach(inquiry->plan, &making).access != ACCESS_WRITABLE)
 		flags &= ~(uint64_t)O_CREAT;
-	return opening_open(inquiry, place->end.folder, place->end.name, flags, inquiry->call->mode);
+	return opening_open(inquiry, site->end.folder, site->end.name, flags, inquiry->call->mode);
 }
 
 /* This thread waits in the caller's place, and a timer has it look up now and then. See is_signalled() in call.c. */
-static int open_fifo(const struct inquiry *inquiry, const struct place *place)
+static int open_fifo(const struct inquiry *inquiry, const struct site *site)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM, ._sigev_un._tid = gettid() };
 	struct timespec period = { 0, LOOK_NANOSECONDS };
@@ -61,7 +63,7 @@ static int open_fifo(const struct inquiry *inquiry, const struct place *place)
 	signal_block_if(SIGALRM, false);
 	for (int signs = 0; result == -EINTR && notification_is_valid(inquiry->notification);) {
 		signs = process_state(inquiry->notification->thread) == 'D' ? signs + 1 : 0;
-		result = signs < 2 ? open_existing(inquiry, place) : -ERESTARTSYS;
+		result = signs < 2 ? open_existing(inquiry, site) : -ERESTARTSYS;
 	}
 	syscall(SYS_timer_delete, timer);
 	signal_block_if(SIGALRM, true);
@@ -73,7 +75,8 @@ static int open_controlling_terminal(const struct inquiry *inquiry)
 	dev_t terminal = process_terminal(inquiry->notification->thread);
 	char path[32];
 	snprintf(path, sizeof(path), "/dev/pts/%u", minor(terminal));
-	AUTO_CLOSE int entry = major(terminal) == UNIX98_PTY_SLAVE_MAJOR ? mounts_open(inquiry->guard->stage->root, path, O_PATH) : -1;
+	AUTO_CLOSE int entry =
+	        major(terminal) == UNIX98_PTY_SLAVE_MAJOR ? mounts_open(inquiry->guard->stage->root, path, O_PATH) : -1;
 	return entry < 0 ? -ENXIO : open_again(inquiry, entry);
 }
 
@@ -88,18 +91,19 @@ static int open_in_callers_place(const struct inquiry *inquiry, const struct wal
 {
 	if (S_ISCHR(end->status.st_mode) && end->status.st_rdev == makedev(TTYAUX_MAJOR, 0))
 		return open_controlling_terminal(inquiry);
-	if (is_in_proc(end->entry) && proc_links_access(end->folder, inquiry->notification->thread) == PROC_LINKS_CLOSED)
+	if (is_in_proc(end->entry) &&
+	    proc_links_access(end->folder, inquiry->notification->thread) == PROC_LINKS_CLOSED)
 		return -EACCES;
 	return open_again(inquiry, end->entry);
 }
 
 /* Landlock has no rule for a terminal of the host's that `jaild exec` has brought, and needs none for a pipe. */
-static bool depends_on_opener(const struct place *place)
+static bool depends_on_opener(const struct site *site)
 {
-	const struct stat *status = &place->end.status;
+	const struct stat *status = &site->end.status;
 	if (S_ISCHR(status->st_mode))
-		return place->end.folder >= 0 || major(status->st_rdev) != UNIX98_PTY_SLAVE_MAJOR;
-	return S_ISBLK(status->st_mode) || !place->path[0] || is_in_proc(place->end.entry);
+		return site->end.folder >= 0 || major(status->st_rdev) != UNIX98_PTY_SLAVE_MAJOR;
+	return S_ISBLK(status->st_mode) || !site->path[0] || is_in_proc(site->end.entry);
 }
 
 static int keep(struct inquiry *inquiry, int result)
@@ -110,23 +114,27 @@ static int keep(struct inquiry *inquiry, int result)
 
 int opening_perform(struct inquiry *inquiry)
 {
-	const struct place *place = inquiry->last;
-	const struct walk_end *end = &place->end;
+	const struct site *site = inquiry->last;
+	const struct walk_end *end = &site->end;
 	uint64_t flags = inquiry->call->flags;
-	bool must_be_new = place->attempt.intent == INTENT_CREATE;
+	bool must_be_new = site->attempt.intent == INTENT_CREATE;
 	if (flags & O_CREAT && (end->entry < 0 || must_be_new || strchr(end->name, '/'))) {
-		int result = opening_open(inquiry, end->folder, end->name, flags | (end->entry < 0 ? O_EXCL : 0), inquiry->call->mode);
+		int result = opening_open(inquiry, end->folder, end->name, flags | (end->entry < 0 ? O_EXCL : 0),
+		                          inquiry->call->mode);
 		inquiry->has_created = result >= 0;
 		return result == -EEXIST && !must_be_new ? TRY_AGAIN : keep(inquiry, result);
 	}
 	bool is_folder = end->entry >= 0 && S_ISDIR(end->status.st_mode);
-	if (is_folder && place->attempt.intent == INTENT_CREATE_NAMELESS)
+	if (is_folder && site->attempt.intent == INTENT_CREATE_NAMELESS)
 		return keep(inquiry, opening_open(inquiry, end->entry, ".", flags, inquiry->call->mode));
 	if (end->entry < 0 || is_folder || flags & O_DIRECTORY)
-		return write_call_check_arguments(inquiry->call) ?: end->entry < 0 ? end->entry : is_folder ? -EISDIR : -ENOTDIR;
-	if (depends_on_opener(place))
+		return write_call_check_arguments(inquiry->call)
+		               ?: end->entry < 0 ? end->entry
+		          : is_folder            ? -EISDIR
+		                                 : -ENOTDIR;
+	if (depends_on_opener(site))
 		return inquiry->guard->has_landlock ? LET_RUN : keep(inquiry, open_in_callers_place(inquiry, end));
-	int result = S_ISFIFO(end->status.st_mode) ? open_fifo(inquiry, place) : open_existing(inquiry, place);
+	int result = S_ISFIFO(end->status.st_mode) ? open_fifo(inquiry, site) : open_existing(inquiry, site);
 	bool has_changed = result == -ENOENT || (result == -ELOOP && !(flags & O_NOFOLLOW));
 	return has_changed && end->folder >= 0 ? TRY_AGAIN : keep(inquiry, result);
 }

@@ -5,7 +5,7 @@
 #include "gate/files/binding.h"
 #include "gate/files/moves.h"
 #include "gate/files/opening.h"
-#include "gate/files/place.h"
+#include "gate/files/site.h"
 #include "policy/files/protected.h"
 
 #include <errno.h>
@@ -18,33 +18,35 @@
 
 static int rename_between(const struct inquiry *inquiry, int from, int to)
 {
-	const struct place *places = inquiry->places;
-	return AS_CALLER(inquiry, renameat2(from, places[0].end.name, to, places[1].end.name, (unsigned)inquiry->call->flags));
+	const struct site *sites = inquiry->sites;
+	return AS_CALLER(inquiry,
+	                 renameat2(from, sites[0].end.name, to, sites[1].end.name, (unsigned)inquiry->call->flags));
 }
 
-static bool is_writable(const struct inquiry *inquiry, const struct place *place, int fd)
+static bool is_writable(const struct inquiry *inquiry, const struct site *site, int fd)
 {
 	struct statvfs mount;
-	return place->path[0] && file_plan_judge(inquiry->plan, place->path).access == ACCESS_WRITABLE &&
+	return site->path[0] && file_plan_judge(inquiry->plan, site->path).access == ACCESS_WRITABLE &&
 	       fstatvfs(fd, &mount) == 0 && !(mount.f_flag & ST_RDONLY);
 }
 
 static int move_in_hosts_tree(const struct inquiry *inquiry)
 {
-	const struct place *from = &inquiry->places[0], *to = &inquiry->places[1];
+	const struct site *from = &inquiry->sites[0], *to = &inquiry->sites[1];
 	bool links = inquiry->call->kind == WRITE_LINK;
-	if (!is_writable(inquiry, from, links ? from->end.entry : from->end.folder) || !is_writable(inquiry, to, to->end.folder))
+	if (!is_writable(inquiry, from, links ? from->end.entry : from->end.folder) ||
+	    !is_writable(inquiry, to, to->end.folder))
 		return -EXDEV;
-	AUTO_CLOSE int source = place_open_same_folder(inquiry, from), target = place_open_same_folder(inquiry, to);
+	AUTO_CLOSE int source = site_open_same_folder(inquiry, from), target = site_open_same_folder(inquiry, to);
 	if (source < 0 || target < 0)
 		return -EXDEV;
-	return links ? AS_CALLER(inquiry, linkat(source, place_name(from), target, to->end.name, 0))
+	return links ? AS_CALLER(inquiry, linkat(source, site_name(from), target, to->end.name, 0))
 	             : rename_between(inquiry, source, target);
 }
 
 static int move(const struct inquiry *inquiry)
 {
-	const struct walk_end *from = &inquiry->places[0].end, *to = &inquiry->places[1].end;
+	const struct walk_end *from = &inquiry->sites[0].end, *to = &inquiry->sites[1].end;
 	int result = inquiry->call->kind == WRITE_RENAME
 	                     ? rename_between(inquiry, from->folder, to->folder)
 	                     : AS_CALLER(inquiry, linkat(AT_FDCWD, fd_link(from->entry, (char[FD_LINK_MAX]){ "" }),
@@ -52,12 +54,12 @@ static int move(const struct inquiry *inquiry)
 	return result == -EXDEV ? move_in_hosts_tree(inquiry) : result;
 }
 
-static bool is_in_git_folder(const struct inquiry *inquiry, const struct place *place)
+static bool is_in_git_folder(const struct inquiry *inquiry, const struct site *site)
 {
-	return place->path[0] && write_is_in_git_folder(inquiry->plan, place->path);
+	return site->path[0] && write_is_in_git_folder(inquiry->plan, site->path);
 }
 
-static bool enters_git_folder(const struct inquiry *inquiry, const struct place *from, const struct place *to)
+static bool enters_git_folder(const struct inquiry *inquiry, const struct site *from, const struct site *to)
 {
 	return is_in_git_folder(inquiry, to) && (S_ISLNK(from->end.status.st_mode) || !is_in_git_folder(inquiry, from));
 }
@@ -68,7 +70,7 @@ static bool enters_git_folder(const struct inquiry *inquiry, const struct place 
  */
 static int move_into_git_folder(const struct inquiry *inquiry)
 {
-	const struct walk_end *from = &inquiry->places[0].end;
+	const struct walk_end *from = &inquiry->sites[0].end;
 	struct stat status = from->status;
 	if (inquiry->call->kind == WRITE_LINK)
 		return S_ISLNK(status.st_mode) ? -EXDEV : move(inquiry);
@@ -84,13 +86,14 @@ static int move_into_git_folder(const struct inquiry *inquiry)
 static int change_where_paths_lead(const struct inquiry *inquiry)
 {
 	const struct write_call *call = inquiry->call;
-	const struct place *first = inquiry->places, *last = inquiry->last;
+	const struct site *first = inquiry->sites, *last = inquiry->last;
 	if (call->kind != WRITE_SYMLINK && first->attempt.exists &&
 	    (enters_git_folder(inquiry, first, last) ||
 	     (call->kind == WRITE_RENAME && call->flags & RENAME_EXCHANGE && enters_git_folder(inquiry, last, first))))
 		return move_into_git_folder(inquiry);
 	/* What was missing has not been looked at, and another thread may make it now. */
-	if (call->kind == WRITE_RENAME && !first->attempt.exists && (is_in_git_folder(inquiry, first) || is_in_git_folder(inquiry, last)))
+	if (call->kind == WRITE_RENAME && !first->attempt.exists &&
+	    (is_in_git_folder(inquiry, first) || is_in_git_folder(inquiry, last)))
 		return first->end.entry;
 	moves_begin(inquiry->guard);
 	int result = call->kind == WRITE_SYMLINK
@@ -113,7 +116,8 @@ static int make_call(struct inquiry *inquiry)
 	case WRITE_TRUNCATE:
 		if (end->entry < 0)
 			return write_call_check_arguments(call) ?: end->entry;
-		return AS_CALLER(inquiry, truncate(fd_link(end->entry, (char[FD_LINK_MAX]){ "" }), (off_t)call->number));
+		return AS_CALLER(inquiry,
+		                 truncate(fd_link(end->entry, (char[FD_LINK_MAX]){ "" }), (off_t)call->number));
 	case WRITE_MKDIR:
 		return AS_CALLER(inquiry, mkdirat(end->folder, end->name, mode));
 	case WRITE_MKNOD:
@@ -126,51 +130,52 @@ static int make_call(struct inquiry *inquiry)
 }
 
 /* The folders of worktrees and submodules, and some that lie in the latter. */
-static bool may_become_git_folder(const struct inquiry *inquiry, const struct place *place)
+static bool may_become_git_folder(const struct inquiry *inquiry, const struct site *site)
 {
 	char folder[PATH_MAX];
 	return inquiry->call->kind == WRITE_MKDIR &&
-	       (strstr(place->path, "/modules/") || strcmp(basename(path_parent(place->path, folder)), "worktrees") == 0) &&
-	       is_in_git_folder(inquiry, place);
+	       (strstr(site->path, "/modules/") ||
+	        strcmp(basename(path_parent(site->path, folder)), "worktrees") == 0) &&
+	       is_in_git_folder(inquiry, site);
 }
 
-static bool is_worth_noting(const struct inquiry *inquiry, const struct place *place)
+static bool is_worth_noting(const struct inquiry *inquiry, const struct site *site)
 {
-	bool gets_new_file = place->attempt.intent == INTENT_REPLACE ||
-	                     (place == inquiry->last && write_changes_folder(&place->attempt)) ||
-	                     place->attempt.intent == INTENT_MAKE_FOLDER || place->attempt.intent == INTENT_CREATE;
-	return gets_new_file && (protected_is_notable(place_name(place)) || may_become_git_folder(inquiry, place));
+	bool gets_new_file = site->attempt.intent == INTENT_REPLACE ||
+	                     (site == inquiry->last && write_changes_folder(&site->attempt)) ||
+	                     site->attempt.intent == INTENT_MAKE_FOLDER || site->attempt.intent == INTENT_CREATE;
+	return gets_new_file && (protected_is_notable(site_name(site)) || may_become_git_folder(inquiry, site));
 }
 
-static bool is_in_jails_memory(const struct inquiry *inquiry, const struct place *place)
+static bool is_in_jails_memory(const struct inquiry *inquiry, const struct site *site)
 {
-	return path_is_within(place->path, SHARED_MEMORY) && !file_plan_grants_writing(inquiry->plan, place->path);
+	return path_is_within(site->path, SHARED_MEMORY) && !file_plan_grants_writing(inquiry->plan, site->path);
 }
 
-static void note(const struct inquiry *inquiry, const struct place *place)
+static void note(const struct inquiry *inquiry, const struct site *site)
 {
 	struct made *made = &inquiry->guard->made;
-	const char *name = place_name(place);
+	const char *name = site_name(site);
 	bool is_head = strcmp(name, "HEAD") == 0;
 	/* git replaces a HEAD all the time, which does not make the host's folder the jail's. */
-	if (is_head && is_in_git_folder(inquiry, place) && !made_has_entry(made, place->end.folder, ""))
+	if (is_head && is_in_git_folder(inquiry, site) && !made_has_entry(made, site->end.folder, ""))
 		return;
-	made_add(made, place->end.folder, is_head ? "" : name);
-	if ((is_head || strcmp(name, ".git") == 0) && !is_in_jails_memory(inquiry, place))
-		made_add_repository(made, &(int){ place_open_same_folder(inquiry, place) });
+	made_add(made, site->end.folder, is_head ? "" : name);
+	if ((is_head || strcmp(name, ".git") == 0) && !is_in_jails_memory(inquiry, site))
+		made_add_repository(made, &(int){ site_open_same_folder(inquiry, site) });
 }
 
 int perform(struct inquiry *inquiry)
 {
 	struct made *made = &inquiry->guard->made;
 	bool notes_last = is_worth_noting(inquiry, inquiry->last);
-	bool notes_first = inquiry->places != inquiry->last && is_worth_noting(inquiry, inquiry->places);
+	bool notes_first = inquiry->sites != inquiry->last && is_worth_noting(inquiry, inquiry->sites);
 	if (!notes_last && !notes_first)
 		return make_call(inquiry);
 	made_lock(made);
 	int result = make_call(inquiry);
 	if (result == 0 && notes_first)
-		note(inquiry, inquiry->places);
+		note(inquiry, inquiry->sites);
 	if (result == 0 && notes_last)
 		note(inquiry, inquiry->last);
 	made_unlock(made);

@@ -46,7 +46,9 @@ static int post(const struct inquiry *inquiry, const struct write_report *report
 	        malloc(sizeof(*held) + strlen(report->path) + strlen(report->rule) + strlen(report->to_allow) + 3);
 	if (!held)
 		return -EACCES;
-	*held = (struct held_report){ inquiry->guard->questions, { 0, on_reported, held }, *inquiry->notification, *report };
+	*held = (struct held_report){
+		inquiry->guard->questions, { 0, on_reported, held }, *inquiry->notification, *report
+	};
 	char *rule = stpcpy(held->texts, report->path) + 1, *to_allow = stpcpy(rule, report->rule) + 1;
 	stpcpy(to_allow, report->to_allow);
 	held->report.path = held->texts;
@@ -64,32 +66,33 @@ int refusal_deny(const struct inquiry *inquiry, enum reason reason, const char *
 	return post(inquiry, &(struct write_report){ 0, reason, .path = inquiry->last->path, rule, to_allow });
 }
 
-static int report(const struct inquiry *inquiry, const struct place *place)
+static int report(const struct inquiry *inquiry, const struct site *site)
 {
-	const struct file_verdict *verdict = &place->verdict;
+	const struct file_verdict *verdict = &site->verdict;
 	char to_allow[PATH_MAX];
-	return post(inquiry, &(struct write_report){ 0, verdict->reason, .path = place->path, file_verdict_rule_text(verdict),
-	                                             write_verdict_to_allow(verdict, &place->attempt, inquiry->guard->home, to_allow) });
+	return post(inquiry, &(struct write_report){
+	                             0, verdict->reason, .path = site->path, file_verdict_rule_text(verdict),
+	                             write_verdict_to_allow(verdict, &site->attempt, inquiry->guard->home, to_allow) });
 }
 
 /* git and others tidy up by removing each folder above a file, until one turns out not to be empty. */
-static int try_removal(const struct inquiry *inquiry, const struct place *place)
+static int try_removal(const struct inquiry *inquiry, const struct site *site)
 {
-	bool is_folder = S_ISDIR(place->end.status.st_mode);
+	bool is_folder = S_ISDIR(site->end.status.st_mode);
 	if (!(inquiry->call->flags & AT_REMOVEDIR))
 		return is_folder ? -EISDIR : 0;
-	return !is_folder ? -ENOTDIR : mounts_has_entries(inquiry->guard->stage->host, place->path) ? -ENOTEMPTY : 0;
+	return !is_folder ? -ENOTDIR : mounts_has_entries(inquiry->guard->stage->host, site->path) ? -ENOTEMPTY : 0;
 }
 
 /* 0, or the error that the attempt would meet outside the jail. */
-static int try_outside(const struct inquiry *inquiry, const struct place *place)
+static int try_outside(const struct inquiry *inquiry, const struct site *site)
 {
-	const struct write_attempt *attempt = &place->attempt;
+	const struct write_attempt *attempt = &site->attempt;
 	uid_t uid = inquiry->credentials->file_uid;
-	if (attempt->intent == INTENT_ATTRIBUTES && (uid == 0 || uid == place->end.status.st_uid))
+	if (attempt->intent == INTENT_ATTRIBUTES && (uid == 0 || uid == site->end.status.st_uid))
 		return 0;
 	bool is_opened = attempt->intent == INTENT_CONTENTS || attempt->intent == INTENT_WRITE_OR_CREATE;
-	if (is_opened && attempt->exists && S_ISDIR(place->end.status.st_mode))
+	if (is_opened && attempt->exists && S_ISDIR(site->end.status.st_mode))
 		return -EISDIR;
 	char folder[PATH_MAX];
 	const char *changed = write_changes_folder(attempt) ? path_parent(attempt->path, folder) : attempt->path;
@@ -100,51 +103,52 @@ static int try_outside(const struct inquiry *inquiry, const struct place *place)
 	if (result != -EACCES && result != -EROFS) /* such as a container's refusal of this very call */
 		result = 0;
 	if (result == 0 && inquiry->call->kind == WRITE_REMOVE)
-		return try_removal(inquiry, place);
+		return try_removal(inquiry, site);
 	return result == -EACCES && attempt->intent == INTENT_ATTRIBUTES ? -EPERM : result;
 }
 
-/* To root, access() denies that a covered folder is there. So gpg tries to make its own, and must hear why it cannot. */
+/* To root, access() denies that a covered folder is there. So gpg tries to make its own, and must hear why it cannot.
+ */
 static bool remakes_covered_store(const struct inquiry *inquiry, const struct file_verdict *verdict)
 {
 	return inquiry->credentials->uid == 0 && verdict->rule->layer == LAYER_KEYS &&
 	       !file_plan_next_below(inquiry->plan, verdict->node->path, NULL);
 }
 
-static int error_outside(const struct inquiry *inquiry, const struct place *place)
+static int error_outside(const struct inquiry *inquiry, const struct site *site)
 {
 	int result = write_call_check_arguments(inquiry->call);
 	if (result < 0)
 		return result;
 	/* With nothing to rename, the new name is not worth a denial. */
-	if (place != inquiry->places && !inquiry->places[0].attempt.exists)
+	if (site != inquiry->sites && !inquiry->sites[0].attempt.exists)
 		return -ENOENT;
-	result = place->end.entry == -ENAMETOOLONG ? -ENAMETOOLONG : write_precondition(&place->attempt);
-	if (place->verdict.access != ACCESS_HIDDEN)
-		result = result ?: try_outside(inquiry, place);
-	else if (result != -EEXIST || remakes_covered_store(inquiry, &place->verdict))
+	result = site->end.entry == -ENAMETOOLONG ? -ENAMETOOLONG : write_precondition(&site->attempt);
+	if (site->verdict.access != ACCESS_HIDDEN)
+		result = result ?: try_outside(inquiry, site);
+	else if (result != -EEXIST || remakes_covered_store(inquiry, &site->verdict))
 		result = 0; /* whether a hidden name exists is not told */
 	return result == -EEXIST && inquiry->call->kind == WRITE_BIND ? -EADDRINUSE : result;
 }
 
-int refusal_serve(const struct inquiry *inquiry, const struct place *place)
+int refusal_serve(const struct inquiry *inquiry, const struct site *site)
 {
-	const struct file_verdict *verdict = &place->verdict;
+	const struct file_verdict *verdict = &site->verdict;
 	if (verdict->access == ACCESS_WRITABLE && verdict->reason == REASON_RULE)
 		return 0;
 	if (inquiry->call->kind == WRITE_REMOVE && !inquiry->guard->sees_every_write)
 		return LET_RUN;
-	int outside = error_outside(inquiry, place);
+	int outside = error_outside(inquiry, site);
 	bool lacks_rule = verdict->reason == REASON_NO_RULE || verdict->reason == REASON_LEARNED;
-	if (!outside && lacks_rule && advice_is_needless(place->path))
+	if (!outside && lacks_rule && advice_is_needless(site->path))
 		outside = -EACCES;
 	if (verdict->reason == REASON_LEARNED) {
 		if (!outside)
-			report(inquiry, place);
+			report(inquiry, site);
 		return 0;
 	}
-	bool makes_no_name = place->attempt.intent == INTENT_CONTENTS || place->attempt.intent == INTENT_CREATE_NAMELESS;
+	bool makes_no_name = site->attempt.intent == INTENT_CONTENTS || site->attempt.intent == INTENT_CREATE_NAMELESS;
 	if (!outside && makes_no_name && !inquiry->guard->sees_every_write)
 		return verdict->access == ACCESS_HIDDEN ? -EACCES : -EROFS;
-	return outside ?: report(inquiry, place);
+	return outside ?: report(inquiry, site);
 }

@@ -8,8 +8,8 @@
 
 #include "gate/files/guard.h"
 
-/* Returns 0 if this place is no reason to refuse the call, and else what the call comes to. */
-int refusal_serve(const struct inquiry *inquiry, const struct place *place);
+/* Returns 0 if this site is no reason to refuse the call, and else what the call comes to. */
+int refusal_serve(const struct inquiry *inquiry, const struct site *site);
 
-/* Has the event loop report a denial at the call's last place, and answer it. `rule` is copied. */
+/* Has the event loop report a denial at the call's last site, and answer it. `rule` is copied. */
 int refusal_deny(const struct inquiry *inquiry, enum reason reason, const char *rule, const char *to_allow);

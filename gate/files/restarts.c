@@ -22,7 +22,9 @@ static char *describe(const struct inquiry *inquiry)
 	const struct write_target *targets = inquiry->call->targets;
 	char *text;
 	return asprintf(&text, "%d %d %d %s %s", inquiry->notification->thread, inquiry->notification->syscall,
-	                targets[0].walk.folder, targets[0].walk.path, targets[1].walk.path) < 0 ? NULL : text;
+	                targets[0].walk.folder, targets[0].walk.path, targets[1].walk.path) < 0
+	               ? NULL
+	               : text;
 }
 
 void restarts_serve_once(struct inquiry *inquiry, void (*serve)(struct inquiry *inquiry))

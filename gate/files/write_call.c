@@ -58,7 +58,8 @@ static const struct layout layouts[] = {
 	{ OLD(symlink, 83), WRITE_SYMLINK, .link_text = 1, .path = 2 },
 	{ NEW(linkat, 303, 330), WRITE_LINK, .folder = 1, .path = 2, .second_folder = 3, .second_path = 4, .flags = 5 },
 	{ OLD(link, 9), WRITE_LINK, .path = 1, .second_path = 2 },
-	{ NEW(renameat2, 353, 382), WRITE_RENAME, .folder = 1, .path = 2, .second_folder = 3, .second_path = 4, .flags = 5 },
+	{ NEW(renameat2, 353, 382), WRITE_RENAME, .folder = 1, .path = 2, .second_folder = 3, .second_path = 4,
+	  .flags = 5 },
 	{ NEW(renameat, 302, 329), WRITE_RENAME, .folder = 1, .path = 2, .second_folder = 3, .second_path = 4 },
 	{ OLD(rename, 38), WRITE_RENAME, .path = 1, .second_path = 2 },
 	{ SYS_bind, NONE, WRITE_BIND, .number = 1 },
@@ -136,7 +137,8 @@ static int read_address(const struct notification *notification, struct write_ca
 	if (could_be_path &&
 	    caller_read(notification->thread, notification->arguments[1], &out->address, out->address_length) == 0 &&
 	    address->sun_family == AF_UNIX && address->sun_path[0])
-		snprintf(out->targets[0].walk.path, PATH_MAX, "%.*s", (int)(out->address_length - start), address->sun_path);
+		snprintf(out->targets[0].walk.path, PATH_MAX, "%.*s", (int)(out->address_length - start),
+		         address->sun_path);
 	else
 		out->kind = WRITE_NOTHING;
 	return 0;
@@ -145,7 +147,8 @@ static int read_address(const struct notification *notification, struct write_ca
 static void describe_open(struct write_call *call, struct write_target *target)
 {
 	uint64_t flags = call->flags;
-	bool writes = (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC, must_be_new = flags & O_CREAT && flags & O_EXCL;
+	bool writes = (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC,
+	     must_be_new = flags & O_CREAT && flags & O_EXCL;
 	target->walk.follows = !(flags & O_NOFOLLOW) && !must_be_new;
 	target->walk.means_entry = flags & O_CREAT;
 	if (is_nameless(flags))
@@ -162,9 +165,11 @@ static void describe_open(struct write_call *call, struct write_target *target)
 static void describe(struct write_call *call)
 {
 	static const enum write_intent intents[] = {
-		[WRITE_TRUNCATE] = INTENT_CONTENTS, [WRITE_MKDIR] = INTENT_MAKE_FOLDER, [WRITE_MKNOD] = INTENT_MAKE_OTHER,
-		[WRITE_SYMLINK] = INTENT_MAKE_LINK, [WRITE_LINK] = INTENT_LINK_TO, [WRITE_RENAME] = INTENT_MOVE,
-		[WRITE_BIND] = INTENT_MAKE_OTHER, [WRITE_REMOVE] = INTENT_REMOVE, [WRITE_ATTRIBUTES] = INTENT_ATTRIBUTES,
+		[WRITE_TRUNCATE] = INTENT_CONTENTS,     [WRITE_MKDIR] = INTENT_MAKE_FOLDER,
+		[WRITE_MKNOD] = INTENT_MAKE_OTHER,      [WRITE_SYMLINK] = INTENT_MAKE_LINK,
+		[WRITE_LINK] = INTENT_LINK_TO,          [WRITE_RENAME] = INTENT_MOVE,
+		[WRITE_BIND] = INTENT_MAKE_OTHER,       [WRITE_REMOVE] = INTENT_REMOVE,
+		[WRITE_ATTRIBUTES] = INTENT_ATTRIBUTES,
 	};
 	struct write_target *first = &call->targets[0], *second = &call->targets[1];
 	enum write_kind kind = call->kind;
@@ -214,7 +219,9 @@ int write_call_read(const struct notification *notification, struct write_call *
 		return -EINVAL;
 	if (layout->link_text)
 		result = read_text(notification, layout->link_text, false, out->link_text);
-	result = result ?: read_text(notification, layout->path, out->kind == WRITE_LINK && out->flags & AT_EMPTY_PATH, first->path);
+	result = result
+	                 ?: read_text(notification, layout->path, out->kind == WRITE_LINK && out->flags & AT_EMPTY_PATH,
+	                              first->path);
 	if (result == 0 && layout->second_path)
 		result = read_text(notification, layout->second_path, false, second->path);
 	return result < 0 ? write_call_check_arguments(out) ?: result : 0;

@@ -6,9 +6,9 @@
 #include "gate/files/landlock.h"
 #include "gate/files/missing_paths.h"
 #include "gate/files/perform.h"
-#include "gate/files/place.h"
 #include "gate/files/refusal.h"
 #include "gate/files/restarts.h"
+#include "gate/files/site.h"
 #include "policy/files/protected.h"
 #include "seccomp/confine.h"
 
@@ -17,7 +17,8 @@
 #include <unistd.h>
 
 enum {
-	TRIES_MAX = 1000, /* against others who make and remove the same name without pause; then the call gets EAGAIN */
+	TRIES_MAX =
+	        1000, /* against others who make and remove the same name without pause; then the call gets EAGAIN */
 };
 
 static bool is_enforced_by_mounts(enum write_kind kind)
@@ -47,19 +48,19 @@ static bool find_unknown_root(const struct inquiry *inquiry, const char *path, c
 	return false;
 }
 
-static int find_places(struct inquiry *inquiry)
+static int find_sites(struct inquiry *inquiry)
 {
 	const struct write_call *call = inquiry->call;
 	char root[PATH_MAX];
 	for (size_t i = 0; i < call->count; i++) {
-		struct place *place = &inquiry->places[i];
-		int result = place_find(inquiry, &call->targets[i], place);
-		if (result == 0 && call->kind == WRITE_LINK && i == 0 && place->verdict.access != ACCESS_HIDDEN)
-			result = place->attempt.exists ? 0 : place->end.entry;
+		struct site *site = &inquiry->sites[i];
+		int result = site_find(inquiry, &call->targets[i], site);
+		if (result == 0 && call->kind == WRITE_LINK && i == 0 && site->verdict.access != ACCESS_HIDDEN)
+			result = site->attempt.exists ? 0 : site->end.entry;
 		if (result < 0)
 			return is_enforced_by_mounts(call->kind) ? LET_RUN : write_call_check_arguments(call) ?: result;
-		if (place->verdict.access == ACCESS_WRITABLE && !inquiry->has_renewed &&
-		    find_unknown_root(inquiry, place->path, root))
+		if (site->verdict.access == ACCESS_WRITABLE && !inquiry->has_renewed &&
+		    find_unknown_root(inquiry, site->path, root))
 			return renew(inquiry, root);
 	}
 	return 0;
@@ -67,13 +68,13 @@ static int find_places(struct inquiry *inquiry)
 
 static int judge_and_perform(struct inquiry *inquiry)
 {
-	int result = find_places(inquiry);
+	int result = find_sites(inquiry);
 	if (result)
 		return result;
 	if (git_drafts_serve(inquiry, &result) || missing_paths_serve(inquiry, &result))
 		return result;
 	for (size_t i = 0; result == 0 && i < inquiry->call->count; i++)
-		result = refusal_serve(inquiry, &inquiry->places[i]);
+		result = refusal_serve(inquiry, &inquiry->sites[i]);
 	if (result || is_enforced_by_mounts(inquiry->call->kind))
 		return result ?: LET_RUN;
 	result = perform(inquiry);
@@ -97,20 +98,21 @@ static void serve(struct inquiry *inquiry)
 	int result = TRY_AGAIN;
 	for (int tries = 1; result == TRY_AGAIN; tries++) {
 		for (size_t i = 0; i < inquiry->call->count; i++)
-			inquiry->places[i].end.folder = inquiry->places[i].end.entry = -1;
+			inquiry->sites[i].end.folder = inquiry->sites[i].end.entry = -1;
 		inquiry->plan = upkeep_hold_plan(upkeep);
 		result = tries <= TRIES_MAX ? judge_and_perform(inquiry) : -EAGAIN;
 		answer(inquiry, result == -EMFILE ? -ENFILE : result); /* the gate's shortage, not the caller's */
 		upkeep_release_plan(upkeep, inquiry->plan);
 		for (size_t i = 0; i < inquiry->call->count; i++)
-			walk_end_close(&inquiry->places[i].end);
+			walk_end_close(&inquiry->sites[i].end);
 	}
 }
 
 static void tell_of_unreadable_program(void *argument)
 {
-	notices_tell(((struct guard *)argument)->questions->notices, NOTICE_UNREADABLE_PROGRAM,
-	             "a program that may be run but not read can neither write files nor connect: make its file readable");
+	notices_tell(
+	        ((struct guard *)argument)->questions->notices, NOTICE_UNREADABLE_PROGRAM,
+	        "a program that may be run but not read can neither write files nor connect: make its file readable");
 }
 
 bool writes_serve(struct guard *guard, const struct notification *notification)
@@ -123,12 +125,12 @@ bool writes_serve(struct guard *guard, const struct notification *notification)
 		return true;
 	}
 	struct write_call call;
-	struct place places[COUNT(call.targets)];
+	struct site sites[COUNT(call.targets)];
 	AUTO_CREDENTIALS struct credentials credentials = { 0 };
 	int result = write_call_read(notification, &call);
 	if (kind == WRITE_BIND && call.kind == WRITE_NOTHING)
 		return false;
-	struct inquiry inquiry = { guard, notification, &call, &credentials, NULL, places, places + call.count - 1, -1 };
+	struct inquiry inquiry = { guard, notification, &call, &credentials, NULL, sites, sites + call.count - 1, -1 };
 	if (result == -EPERM && call.kind != WRITE_MKNOD)
 		mailbox_post(&guard->mailbox, tell_of_unreadable_program, guard);
 	if (call.kind == WRITE_NOTHING || (result < 0 && is_enforced_by_mounts(kind)))

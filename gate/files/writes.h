@@ -3,7 +3,7 @@
  *
  * Mounts can guard only what exists, and the host takes one away whenever it replaces a file. Nor can the gate judge a
  * call and then let it run, since another thread can change the path after the check. So the gate copies the arguments,
- * walks the path to its folder as the caller would (place.h), judges the real path, and makes the call itself, on that
+ * walks the path to its folder as the caller would (site.h), judges the real path, and makes the call itself, on that
  * very folder and with the caller's credentials. It works in the jail's tree, so the mounts hold for it too.
  *
  * A verdict stays true while the call is made, with no lock: the gate performs every rename, and never moves a folder

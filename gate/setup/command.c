@@ -51,7 +51,8 @@ static int load_filter(const struct command_process *command, const struct gate_
 		[FILTER_CHILD_HANDLERS] = confine_signal_handling() != SIGNALS_NEVER_INTERRUPT,
 		[FILTER_NO_LANDLOCK] = config->file_plan && !landlock_version(),
 		[FILTER_FILE_RULES] = config->file_plan,
-		[FILTER_REMOVALS] = config->file_plan && (config->sees_every_write || missing_paths_exist(config->file_plan)),
+		[FILTER_REMOVALS] =
+		        config->file_plan && (config->sees_every_write || missing_paths_exist(config->file_plan)),
 		[FILTER_ATTRIBUTES] = config->file_plan && config->sees_every_write,
 		[FILTER_SHARED_IPC] = config->file_plan && !command->has_own_ipc,
 		[FILTER_SHARED_PIDS] = shares_pids,

@@ -103,7 +103,8 @@ static void describe_files(bool can_confine)
 	if (!can_confine)
 		return;
 	if (!version)
-		puts("              without Landlock, openat2() is absent, and a socket can be raced to a protected name");
+		puts("              without Landlock, openat2() is absent, and a socket can be raced to a protected "
+		     "name");
 }
 
 static void describe(void)

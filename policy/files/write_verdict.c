@@ -47,7 +47,8 @@ int write_precondition(const struct write_attempt *attempt)
 static const struct file_node *guarded_below(const struct file_plan *plan, const struct write_attempt *attempt)
 {
 	enum write_intent intent = attempt->intent;
-	if (!(write_changes_folder(attempt) || intent == INTENT_CREATE) || intent == INTENT_MAKE_FOLDER || intent == INTENT_REMOVE)
+	if (!(write_changes_folder(attempt) || intent == INTENT_CREATE) || intent == INTENT_MAKE_FOLDER ||
+	    intent == INTENT_REMOVE)
 		return NULL;
 	for (const struct file_node *node = NULL; (node = file_plan_next_below(plan, attempt->path, node));)
 		if ((node->type || intent != INTENT_MOVE) && file_plan_guards(plan, node))

@@ -155,7 +155,8 @@ static int add_part(scmp_filter_ctx filter, enum filter_part part, bool is_nativ
 	case FILTER_CHILD_HANDLERS:
 		return table_add(filter, of_child_handlers, is_native ? COUNT(of_child_handlers) : 0);
 	default:
-		return table_add_file_rules(filter, part, is_native) ?: table_add_process_rules(filter, part, is_native);
+		return table_add_file_rules(filter, part, is_native)
+		               ?: table_add_process_rules(filter, part, is_native);
 	}
 }
 

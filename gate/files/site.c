@@ -1,4 +1,4 @@
-#include "gate/files/place.h"
+#include "gate/files/site.h"
 
 #include "common/fd.h"
 #include "common/path.h"
@@ -50,21 +50,21 @@ static bool is_held_for_writing(const struct inquiry *inquiry, const struct walk
 {
 	if (!end->is_open_for_writing || inquiry->call->kind == WRITE_LINK)
 		return false;
-	AUTO_CLOSE int held =
-	        caller_copy_fd(inquiry->notification->thread, inquiry->credentials->process, (int)strtol(end->name, NULL, 10));
+	AUTO_CLOSE int held = caller_copy_fd(inquiry->notification->thread, inquiry->credentials->process,
+	                                     (int)strtol(end->name, NULL, 10));
 	int access = fcntl(held, F_GETFL) & O_ACCMODE;
 	return held >= 0 && (access == O_WRONLY || access == O_RDWR) && fd_is_same_file(held, end->entry) &&
 	       notification_is_valid(inquiry->notification);
 }
 
-int place_find(const struct inquiry *inquiry, const struct write_target *target, struct place *out)
+int site_find(const struct inquiry *inquiry, const struct write_target *target, struct site *out)
 {
 	struct walk_end *end = &out->end;
 	int walked = path_walk_to_end(inquiry->notification, inquiry->credentials, &target->walk, end);
 	if (walked < 0 && (walked != -EACCES || end->folder < 0))
 		return walked;
 	bool exists = end->entry >= 0, has_name = end->folder >= 0 && !(exists && is_dots(end->name));
-	int result = has_name ? read_path_in(inquiry, end->folder, end->name, out->path)
+	int result = has_name                       ? read_path_in(inquiry, end->folder, end->name, out->path)
 	             : S_ISDIR(end->status.st_mode) ? read_path_in(inquiry, end->entry, "", out->path)
 	                                            : read_path(inquiry, end->entry, 0, out->path);
 	if (result < 0)
@@ -75,24 +75,25 @@ int place_find(const struct inquiry *inquiry, const struct write_target *target,
 	}
 	out->attempt = (struct write_attempt){ target->intent, out->path, exists };
 	out->attempt.link_text = inquiry->call->link_text;
-	bool is_beyond_rules = end->folder < 0 && (!out->path[0] || !end->status.st_nlink || is_held_for_writing(inquiry, end));
+	bool is_beyond_rules =
+	        end->folder < 0 && (!out->path[0] || !end->status.st_nlink || is_held_for_writing(inquiry, end));
 	out->verdict = is_beyond_rules ? HARMLESS : write_verdict_reach(inquiry->plan, &out->attempt);
 	return out->verdict.access == ACCESS_HIDDEN ? 0 : walked;
 }
 
-int place_open_hosts_folder(const struct inquiry *inquiry, const struct place *place)
+int site_open_hosts_folder(const struct inquiry *inquiry, const struct site *site)
 {
-	return mounts_open(inquiry->guard->stage->host, path_parent(place->path, (char[PATH_MAX]){ "" }),
+	return mounts_open(inquiry->guard->stage->host, path_parent(site->path, (char[PATH_MAX]){ "" }),
 	                   O_PATH | O_DIRECTORY);
 }
 
-int place_open_same_folder(const struct inquiry *inquiry, const struct place *place)
+int site_open_same_folder(const struct inquiry *inquiry, const struct site *site)
 {
-	AUTO_CLOSE int folder = place->path[0] ? place_open_hosts_folder(inquiry, place) : -1;
-	return folder >= 0 && fd_is_same_file(folder, place->end.folder) ? fd_move(&folder) : -EXDEV;
+	AUTO_CLOSE int folder = site->path[0] ? site_open_hosts_folder(inquiry, site) : -1;
+	return folder >= 0 && fd_is_same_file(folder, site->end.folder) ? fd_move(&folder) : -EXDEV;
 }
 
-const char *place_name(const struct place *place)
+const char *site_name(const struct site *site)
 {
-	return basename(place->path);
+	return basename(site->path);
 }
