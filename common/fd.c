@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -100,6 +101,18 @@ int fd_open_at(int folder, const char *path, int flags)
 {
 	int fd = openat(folder, path, flags | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
+}
+
+bool fd_is_same_file(int first, int second)
+{
+	struct stat a, b;
+	return fstat(first, &a) == 0 && fstat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+const char *fd_link(int fd, char out[FD_LINK_MAX])
+{
+	snprintf(out, FD_LINK_MAX, "/proc/self/fd/%d", fd);
+	return out;
 }
 
 ssize_t fd_read_all(int fd, size_t limit, char **out)

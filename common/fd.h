@@ -38,6 +38,7 @@ int fd_each(void (*visit)(int fd, const void *context), const void *context);
 int fd_close_others(const int *keep, size_t count);
 
 bool fd_is_socket(int fd);
+bool fd_is_same_file(int first, int second);
 /* Whether it is a folder or an O_PATH descriptor. Either leads into the mounts that it was opened in. */
 bool fd_leads_to_paths(int fd);
 
@@ -45,6 +46,13 @@ bool fd_is_listed(int fd, const int *list, size_t count);
 
 /* Close-on-exec. Returns a negative errno on failure. */
 int fd_open_at(int folder, const char *path, int flags);
+
+enum {
+	FD_LINK_MAX = sizeof("/proc/self/fd/-2147483648")
+};
+
+/* The path by which this process can name the descriptor's file. Returns `out`. */
+const char *fd_link(int fd, char out[FD_LINK_MAX]);
 
 /*
  * Both read a whole file, a pipe too, into a new NUL-terminated buffer. They return its length; -EFBIG above `limit`.

@@ -163,6 +163,13 @@ static void pass_to_control(void *owner, const struct message *message, int *fd)
 		control_on_message(&launcher->control, message);
 }
 
+/* After a fault the jail is ending, and its mounts may be incomplete. */
+static void on_files_checked(void *owner, const struct message *message, int *fd)
+{
+	if (!((struct launcher *)owner)->has_fault)
+		pass_to_control(owner, message, fd);
+}
+
 static void on_exited(void *owner, const struct message *message, int *fd)
 {
 	struct launcher *launcher = owner;
@@ -228,6 +235,7 @@ static const struct message_rule from_gate[] = {
 	{ MSG_NOTICE, PHASE_SERVING, on_notice },
 	{ MSG_NO_DATAGRAMS, PHASE_SERVING, on_refused },
 	{ MSG_NO_SSH_AGENT, PHASE_SERVING, on_refused },
+	{ MSG_CHECK_FILES, PHASE_SERVING, on_files_checked },
 	{ MSG_STOPPED, PHASE_SERVING, on_stopped },
 	{ MSG_EXITED, PHASE_SERVING, on_exited, .next = PHASE_ENDED },
 };
@@ -295,6 +303,8 @@ static int become_gate(struct launcher *launcher, int *to_launcher, int *to_brid
 		.unix_datagrams = options->settings.policy.had_datagrams,
 		.follows_servers = launcher->naming || options->settings.publications.count ||
 		                   policy_has_udp(&options->settings.policy),
+		.sees_every_write = options->on_deny == ON_DENY_FAIL || options->on_deny == ON_DENY_KILL ||
+		                    options->log || options->learn,
 		.proxy_env = options->proxy_env,
 		.quiet = options->quiet,
 	};
@@ -327,6 +337,7 @@ static int open_control(struct launcher *launcher, int *spawner)
 	struct control_config config = { launcher->options,
 		                         &launcher->report,
 		                         &launcher->bridge.channel,
+		                         &launcher->gate.channel,
 		                         launcher->naming->agent_facts,
 		                         wake_children,
 		                         stop_jail,

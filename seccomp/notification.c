@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/audit.h>
 #include <linux/seccomp.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
@@ -32,7 +32,9 @@ int notification_receive(int listener, struct notification *out)
 	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &raw) < 0)
 		return -errno;
 	*out = (struct notification){ listener, raw.id, (pid_t)raw.pid, raw.data.nr };
-	memcpy(out->arguments, raw.data.args, sizeof(out->arguments));
+	out->is_foreign = !(raw.data.arch & __AUDIT_ARCH_64BIT);
+	for (size_t i = 0; i < sizeof(out->arguments) / sizeof(out->arguments[0]); i++)
+		out->arguments[i] = out->is_foreign ? (uint32_t)raw.data.args[i] : raw.data.args[i];
 	return 0;
 }
 
@@ -59,6 +61,15 @@ int notification_give_fd(const struct notification *notification, int fd, int nu
 		                                .flags = number == ANY_FD_NUMBER ? 0 : SECCOMP_ADDFD_FLAG_SETFD,
 		                                .srcfd = (uint32_t)fd,
 		                                .newfd = number == ANY_FD_NUMBER ? 0 : (uint32_t)number,
+		                                .newfd_flags = close_on_exec ? O_CLOEXEC : 0 };
+	return request(notification, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+}
+
+int notification_answer_with_fd(const struct notification *notification, int fd, bool close_on_exec)
+{
+	struct seccomp_notif_addfd addition = { .id = notification->id,
+		                                .flags = SECCOMP_ADDFD_FLAG_SEND,
+		                                .srcfd = (uint32_t)fd,
 		                                .newfd_flags = close_on_exec ? O_CLOEXEC : 0 };
 	return request(notification, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
 }

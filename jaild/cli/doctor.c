@@ -102,11 +102,9 @@ static void describe_files(bool can_confine)
 	       can_confine ? "can be confined" : "cannot be confined, so file rules give status 125");
 	if (!can_confine)
 		return;
-	if (version < LANDLOCK_WITH_RENAMES)
-		puts("              without Landlock 2 (Linux 5.19), FIFOs, devices and inherited files can still be "
-		     "written");
-	else if (version < LANDLOCK_WITH_TRUNCATE)
-		puts("              without Landlock 3 (Linux 6.2), an inherited file can still be truncated");
+	if (!version)
+		puts("              without Landlock, openat2() is absent, and a socket can be raced to a protected "
+		     "name");
 }
 
 static void describe(void)
