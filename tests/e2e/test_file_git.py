@@ -108,15 +108,22 @@ def test_a_repository_of_the_home_is_not_the_projects(work):
     (f"! git rebase main; {RESOLVE} git rebase --continue", "More Side Main One"),
     ("! git rebase main; git rebase --abort", "More Side One"),
     ("GIT_SEQUENCE_EDITOR='sed -i 2s/pick/fixup/' git rebase -i HEAD~2", "Side One"),
-    ("git rebase -X theirs main", "More Side Main One"),
-    (f"git switch main; ! git cherry-pick -x ..side; {RESOLVE} git cherry-pick --continue", "More Side Main One"),
-], ids=["continue", "abort", "interactive", "strategy", "cherry-pick"])
+    (f"git switch main; ! git cherry-pick -x -X patience ..side; {RESOLVE} git cherry-pick --continue", "More Side Main One"),
+], ids=["continue", "abort", "interactive", "cherry-pick"])
 def test_history_is_rewritten_through_a_conflict(clone, script, log, options):
     clone.shell(CONFLICT)
     done = clone.run("set -e; " + script, options=options)
     assert done.status == 0 and "jaild:" not in done.stderr, done.stderr
     assert clone.shell("git log --format=%s; git status --porcelain").split() == log.split()
     assert not clone.path(".git/rebase-merge").exists() and not clone.path(".git/sequencer").exists()
+
+
+def test_a_rebase_with_a_strategy_needs_the_rule_that_its_line_names(clone):
+    clone.shell(CONFLICT)
+    done = clone.run("! git rebase -X theirs main && git rebase --abort")
+    assert done.status == 0 and denied(done.stderr) == [str(clone.path(".git/rebase-merge/strategy"))]
+    assert clone.run("git rebase -X theirs main", options=done.stderr.partition("\n")[0].split()[-2:]).status == 0
+    assert clone.text("file") == "side\n"
 
 
 def test_a_rebase_of_the_hosts_goes_on_with_its_own_exec_lines(clone):
@@ -133,7 +140,7 @@ def test_clones_and_worktrees_of_the_jails_own_work_and_are_not_reported(clone):
     assert clone.shell("git worktree list | wc -l; git log -1 --format=%s e") == "2\nTwo\n"
 
 
-REBASING = f"{CONFLICT}; ! git rebase main; {RESOLVE} true"
+REBASING = f"{CONFLICT}; git rebase main || true; {RESOLVE} true"
 TODO = ".git/rebase-merge/git-rebase-todo"
 # Each row: what the host has done, what is planted, and what sets it off.
 PLANTED = {

@@ -79,6 +79,7 @@ static const struct {
 	{ URL("git@a.test:me/r.git") },
 	{ URL("@/elsewhere") },
 	{ URL("../elsewhere/") },
+	{ URL("@/w/../elsewhere") },
 	{ URL("file://@/elsewhere") },
 	{ URL("ext::sh -c a"), "remote.new.url" },
 	{ URL("helper://a"), "remote.new.url" },

@@ -1,7 +1,8 @@
 #include "policy/files/git/url.h"
 
+#include "common/path.h"
 #include "common/util.h"
-#include "policy/files/git/layout.h"
+#include "policy/files/real_path.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -60,6 +61,18 @@ static void note_path(void *owner, const char *path)
 	                    file_plan_judge(reach->plan, path).access == ACCESS_WRITABLE;
 }
 
+/* Where a/../b leads is up to whoever can make `a` a link. `git clone ../b` stores such a path. */
+static void note_turns(struct reach *reach, const char *top, const char *path)
+{
+	for (const char *at = path; (at = strstr(at + 1, "/.."));) {
+		char start[PATH_MAX];
+		struct real_path real;
+		snprintf(start, sizeof(start), "%.*s", (int)(at - path), path);
+		real_path_find(top, start, NULL, &real);
+		note_path(reach, path_parent(real.text, start));
+	}
+}
+
 bool git_url_is_out_of_reach(const struct file_plan *plan, const char *top, const char *url)
 {
 	const char *path = starts_with(url, LOCAL_SCHEME) ? url + strlen(LOCAL_SCHEME) : url;
@@ -68,9 +81,10 @@ bool git_url_is_out_of_reach(const struct file_plan *plan, const char *top, cons
 	while (length > 1 && path[length - 1] == '/')
 		length--;
 	/* git decodes a %, and takes what is in brackets for a host. */
-	if (strpbrk(path, "%[") || !(path[0] == '/' || (top && starts_with(path, "../"))) || git_path_turns_back(path))
+	if (strpbrk(path, "%[") || !(path[0] == '/' || (top && starts_with(path, "../"))))
 		return false;
 	struct reach reach = { plan };
+	note_turns(&reach, top ?: "/", path);
 	for (size_t i = 0; i < COUNT(endings); i++) {
 		struct real_path real;
 		if (snprintf(tried, sizeof(tried), "%.*s%s", (int)length, path, endings[i]) >= PATH_MAX)
