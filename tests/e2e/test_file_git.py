@@ -83,7 +83,7 @@ def test_a_submodule_is_cloned_and_then_guarded(clone):
     clone.shell(WITH_SUBMODULE)
     passes(clone, f"{FILES} submodule -q update --init")
     assert stored(clone, "^submodule") == ["submodule.deps/lib.active true",
-                                           f"submodule.deps/lib.url {clone.top}/library"]
+                                           f"submodule.deps/lib.url {clone.project}/../library"]
     assert clone.shell("git status --porcelain; cd deps/lib; git ls-files; git config core.filemode") == "book\ntrue\n"
     passes(clone, f"{FILES} submodule -q update --init; cd deps/lib; git switch -qc new; {COMMIT} Two")
     clone.expect({"write .git/modules/deps/lib/hooks/pre-commit": "EACCES", "write deps/lib/.git": "EACCES"})
