@@ -50,10 +50,11 @@ struct inquiry {
 	const struct write_call *call;
 	const struct credentials *credentials;
 	const struct file_plan *plan;
-	struct site *sites; /* as many as the call has */
-	struct site *last;  /* of those: the one that it makes or changes */
-	int opened;         /* the file for the caller, or -1 */
-	bool has_created;   /* that file */
+	struct site *sites;   /* as many as the call has */
+	struct site *last;    /* of those: the one that it makes or changes */
+	int opened;           /* the file for the caller, or -1 */
+	bool has_created;     /* that file */
+	bool truncates_later; /* once the caller has it, since it may have no room for one more */
 	bool has_renewed;
 };
 

@@ -48,6 +48,8 @@ static int open_existing(const struct inquiry *inquiry, const struct site *site)
 	uint64_t flags = inquiry->call->flags;
 	if (flags & O_CREAT && write_verdict_reach(inquiry->plan, &making).access != ACCESS_WRITABLE)
 		flags &= ~(uint64_t)O_CREAT;
+	if (inquiry->truncates_later)
+		flags &= ~(uint64_t)O_TRUNC;
 	return opening_open(inquiry, site->end.folder, site->end.name, flags, inquiry->call->mode);
 }
 
@@ -70,9 +72,11 @@ static int open_fifo(const struct inquiry *inquiry, const struct site *site)
 	return result;
 }
 
-static int open_controlling_terminal(const struct inquiry *inquiry)
+static int open_controlling_terminal(const struct inquiry *inquiry, const struct walk_end *end)
 {
 	dev_t terminal = process_terminal(inquiry->notification->thread);
+	if (terminal == process_terminal(getpid()))
+		return open_again(inquiry, end->entry);
 	char path[32];
 	snprintf(path, sizeof(path), "/dev/pts/%u", minor(terminal));
 	AUTO_CLOSE int entry =
@@ -90,7 +94,7 @@ static bool is_in_proc(int fd)
 static int open_in_callers_place(const struct inquiry *inquiry, const struct walk_end *end)
 {
 	if (S_ISCHR(end->status.st_mode) && end->status.st_rdev == makedev(TTYAUX_MAJOR, 0))
-		return open_controlling_terminal(inquiry);
+		return open_controlling_terminal(inquiry, end);
 	if (is_in_proc(end->entry) &&
 	    proc_links_access(end->folder, inquiry->notification->thread) == PROC_LINKS_CLOSED)
 		return -EACCES;
@@ -134,6 +138,9 @@ int opening_perform(struct inquiry *inquiry)
 		                                 : -ENOTDIR;
 	if (depends_on_opener(site))
 		return inquiry->guard->has_landlock ? LET_RUN : keep(inquiry, open_in_callers_place(inquiry, end));
+	inquiry->truncates_later = flags & O_TRUNC && S_ISREG(end->status.st_mode) && end->folder >= 0 &&
+	                           ((flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR) &&
+	                           !inquiry->guard->can_be_interrupted;
 	int result = S_ISFIFO(end->status.st_mode) ? open_fifo(inquiry, site) : open_existing(inquiry, site);
 	bool has_changed = result == -ENOENT || (result == -ELOOP && !(flags & O_NOFOLLOW));
 	return has_changed && end->folder >= 0 ? TRY_AGAIN : keep(inquiry, result);

@@ -197,6 +197,8 @@ void perform_hand_over(struct inquiry *inquiry)
 	bool closes_on_exec = inquiry->call->flags & O_CLOEXEC, is_one_step = inquiry->guard->can_be_interrupted;
 	int number = is_one_step ? notification_answer_with_fd(notification, inquiry->opened, closes_on_exec)
 	                         : notification_give_fd(notification, inquiry->opened, ANY_FD_NUMBER, closes_on_exec);
+	if (number >= 0 && inquiry->truncates_later)
+		number = AS_CALLER(inquiry, ftruncate(inquiry->opened, 0)) ?: number;
 	fd_close(&inquiry->opened);
 	if (number < 0 && inquiry->has_created)
 		(void)AS_CALLER(inquiry, unlinkat(inquiry->last->end.folder, inquiry->last->end.name, 0));

@@ -99,6 +99,7 @@ static void serve(struct inquiry *inquiry)
 	for (int tries = 1; result == TRY_AGAIN; tries++) {
 		for (size_t i = 0; i < inquiry->call->count; i++)
 			inquiry->sites[i].end.folder = inquiry->sites[i].end.entry = -1;
+		inquiry->truncates_later = false;
 		inquiry->plan = upkeep_hold_plan(upkeep);
 		result = tries <= TRIES_MAX ? judge_and_perform(inquiry) : -EAGAIN;
 		answer(inquiry, result == -EMFILE ? -ENFILE : result); /* the gate's shortage, not the caller's */
