@@ -50,7 +50,8 @@ def test_a_remote_and_a_name_are_stored_but_nothing_that_runs_or_redirects(clone
         'user.name A "B"', "user.email a@example.test"]
     before = clone.text(".git/config")
     done = clone.run("""for change in 'config core.fsmonitor ./evil' 'config branch.main.remote ./planted' \
-        'remote add planted ./planted' 'remote set-url origin https://example.test/a'; do ! git $change || exit; done""")
+        'remote add planted ./planted' 'remote set-url origin https://example.test/a'
+        do ! git $change || exit; done""")
     assert done.status == 0 and str(clone.path(".git/config")) in denied(done.stderr)
     assert clone.text(".git/config") == before and not clone.path(".git/config.lock").exists()
 
@@ -108,7 +109,8 @@ def test_a_repository_of_the_home_is_not_the_projects(work):
     (f"! git rebase main; {RESOLVE} git rebase --continue", "More Side Main One"),
     ("! git rebase main; git rebase --abort", "More Side One"),
     ("GIT_SEQUENCE_EDITOR='sed -i 2s/pick/fixup/' git rebase -i HEAD~2", "Side One"),
-    (f"git switch main; ! git cherry-pick -x -X patience ..side; {RESOLVE} git cherry-pick --continue", "More Side Main One"),
+    (f"git switch main; ! git cherry-pick -x -X patience ..side; {RESOLVE} git cherry-pick --continue",
+     "More Side Main One"),
 ], ids=["continue", "abort", "interactive", "cherry-pick"])
 def test_history_is_rewritten_through_a_conflict(clone, script, log, options):
     clone.shell(CONFLICT)

@@ -225,6 +225,13 @@ START_TEST(only_what_is_writable_gets_nodes)
 }
 END_TEST
 
+START_TEST(a_setting_that_is_turned_off_leaves_the_null_device_writable)
+{
+	protect(CONFIG("[core]hooksPath=/dev/null"), "/", NULL);
+	ck_assert_int_eq(file_plan_judge(&plan, "/dev/null").access, ACCESS_WRITABLE);
+}
+END_TEST
+
 START_TEST(a_git_folder_that_alone_is_writable_is_guarded)
 {
 	protect(REPOSITORY("w/.git"), "@/w/.git", NULL);
@@ -323,6 +330,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_nul_is_risky_and_the_end_of_file_modes_is_told_apart);
 	tcase_add_loop_test(tests, what_git_would_run_or_read_is_guarded, 0, COUNT(guards));
 	tcase_add_test(tests, only_what_is_writable_gets_nodes);
+	tcase_add_test(tests, a_setting_that_is_turned_off_leaves_the_null_device_writable);
 	tcase_add_test(tests, a_git_folder_that_alone_is_writable_is_guarded);
 	tcase_add_loop_test(tests, a_folder_finds_its_own_repository_and_no_other, 0, COUNT(searches));
 	tcase_add_loop_test(tests, an_inspection_finds_what_the_jail_has_planted, 0, COUNT(inspections));

@@ -57,9 +57,10 @@ static bool read_version(struct bytes text, struct version *out)
 	    !(out->is_changed = calloc(count + 1, sizeof(bool))))
 		return false;
 	struct git_config config = { text };
-	for (struct git_entry entry; git_config_next(&config, &entry); out->entries.count++) {
+	for (struct git_entry entry; out->entries.count < count; out->entries.count++) {
 		char *copy;
-		if (asprintf(&copy, "%s%c%s", entry.key, '\0', entry.value ?: "") < 0)
+		if (!git_config_next(&config, &entry) ||
+		    asprintf(&copy, "%s%c%s", entry.key, '\0', entry.value ?: "") < 0)
 			return false;
 		struct git_entry *kept = out->by_key[out->entries.count] = &out->entries.at[out->entries.count];
 		*kept = (struct git_entry){ copy, entry.value ? copy + strlen(copy) + 1 : NULL, entry.doubtful };
@@ -80,17 +81,17 @@ static size_t count_of_key(struct git_entry *const *entries, const char *key)
 static size_t mark_changes(struct version *before, struct version *after)
 {
 	size_t marked = 0;
-	for (struct git_entry **old = before->by_key, **new = after->by_key; *old || *new;) {
-		const char *key = !*new || (*old && strcmp((*old)->key, (*new)->key) < 0) ? (*old)->key : (*new)->key;
-		size_t old_count = count_of_key(old, key), new_count = count_of_key(new, key);
+	for (struct git_entry **old = before->by_key, **now = after->by_key; *old || *now;) {
+		const char *key = !*now || (*old && strcmp((*old)->key, (*now)->key) < 0) ? (*old)->key : (*now)->key;
+		size_t old_count = count_of_key(old, key), new_count = count_of_key(now, key);
 		bool differs = old_count != new_count;
 		for (size_t i = 0; !differs && i < old_count; i++)
-			differs = !git_values_equal(old[i], new[i]);
+			differs = !git_values_equal(old[i], now[i]);
 		marked += differs ? old_count + new_count : 0;
 		while (old_count--)
 			before->is_changed[*old++ - before->entries.at] = differs;
 		while (new_count--)
-			after->is_changed[*new ++-after->entries.at] = differs;
+			after->is_changed[*now++ - after->entries.at] = differs;
 	}
 	return marked;
 }
@@ -101,12 +102,13 @@ static const char *find_culprit(const struct git_edit *edit, const struct versio
 	for (size_t i = 0; i < edit->after.count; i++)
 		if (after->is_changed[i] && !git_key_may_store(edit, &edit->after.at[i]))
 			return edit->after.at[i].key;
-	for (size_t old = 0, new = 0; old < edit->before.count; old++) {
+	for (size_t old = 0, now = 0; old < edit->before.count; old++) {
 		const struct git_entry *entry = &edit->before.at[old];
-		while (after->is_changed[new])
-			new ++;
-		if (before->is_changed[old] ? !git_key_may_drop(edit, entry)
-		                            : strcmp(entry->key, edit->after.at[new ++].key) != 0)
+		while (now < edit->after.count && after->is_changed[now])
+			now++;
+		if (before->is_changed[old]
+		            ? !git_key_may_drop(edit, entry)
+		            : now == edit->after.count || strcmp(entry->key, edit->after.at[now++].key) != 0)
 			return entry->key;
 	}
 	return NULL;
@@ -131,11 +133,11 @@ static enum git_change risky(struct bytes cause, char culprit[GIT_CULPRIT_MAX])
 	return GIT_CHANGE_RISKY;
 }
 
-static enum git_change judge_config(const struct file_plan *plan, const char *path, struct bytes old, struct bytes new,
+static enum git_change judge_config(const struct file_plan *plan, const char *path, struct bytes old, struct bytes now,
                                     char culprit[GIT_CULPRIT_MAX])
 {
 	__attribute__((cleanup(free_version))) struct version before = { 0 }, after = { 0 };
-	if (!read_version(old, &before) || !read_version(new, &after))
+	if (!read_version(old, &before) || !read_version(now, &after))
 		return risky(bytes_of("text that cannot be read"), culprit);
 	if (mark_changes(&before, &after) > CHANGED_ENTRIES_MAX)
 		return risky(bytes_of("too many keys at once"), culprit);

@@ -3,7 +3,6 @@
 #include "common/listing.h"
 #include "common/path.h"
 #include "common/util.h"
-#include "policy/files/denied_paths.h"
 #include "policy/files/git/layout.h"
 #include "policy/files/git/sources.h"
 
@@ -37,29 +36,34 @@ bool git_is_in_reach(const struct file_plan *plan, const char *path)
 	return plan->learning || file_plan_grants_writing(plan, path);
 }
 
-struct way {
-	const struct file_plan *plan;
-	bool is_in_reach;
-};
-
 /* A name that has an allow rule of its own, in a folder that has none, was asked for. */
-static void note_entry(void *owner, const char *path)
+static void guard_entry(struct file_plan *plan, const char *path, mode_t type, unsigned marks)
 {
-	struct way *way = owner;
 	char folder[PATH_MAX];
-	way->is_in_reach |= git_is_in_reach(way->plan, path_parent(path, folder));
+	if (git_is_in_reach(plan, path_parent(path, folder)))
+		file_plan_add(plan, &(struct file_node){ (char *)path, type, MARK_PROTECTED | marks });
 }
 
+static void on_link(void *owner, const char *link)
+{
+	if (!path_is_within(link, "/proc"))
+		guard_entry(owner, link, S_IFLNK, MARK_DENIED_LINK);
+}
+
+/*
+ * A file in place of a folder could be replaced by one, and a closed folder of the user's own could be opened, so such
+ * an obstacle is protected instead. /dev/null is the usual way to turn a setting off, and must stay writable.
+ */
 void git_guard_path(struct file_plan *plan, const char *folder, const char *path, unsigned marks)
 {
-	struct way way = { plan, path[0] != '/' && path[0] != '.' && git_is_in_reach(plan, folder) };
-	if (!way.is_in_reach) {
-		struct real_path real;
-		real_path_find(folder, path, &(struct link_visitor){ note_entry, &way }, &real);
-		note_entry(&way, real.text);
-	}
-	if (way.is_in_reach)
-		denied_paths_add(plan, folder, path, (struct file_node){ .marks = MARK_PROTECTED | marks }, false);
+	struct real_path real;
+	real_path_find(folder, path, &(struct link_visitor){ on_link, plan }, &real);
+	if (S_ISCHR(real.type))
+		return;
+	if (!real.obstacle)
+		guard_entry(plan, real.text, real.type, marks);
+	else if (real.obstacle == ENOTDIR || (real.obstacle == EACCES && listing_is_closed_by_owner(real.text)))
+		guard_entry(plan, real.text, real.type, marks & MARK_UNMOUNTED);
 }
 
 static bool on_hook(void *owner, const char *path, const char *name, mode_t type)

@@ -77,19 +77,21 @@ static void guard_files(const struct walk *walk, const char *folder, const struc
 	}
 }
 
-/* Returns false if it has just been marked. Each of many worktrees leads to the same repository, and that to them all.
- */
-static bool mark_folder(const struct walk *walk, const struct real_path *folder)
+static void mark_folder(const struct walk *walk, const struct real_path *folder)
 {
-	struct file_plan *plan = walk->scope->plan;
-	for (size_t i = plan->count; i < plan->added; i++)
+	struct file_node node = { (char *)folder->text, folder->type, MARK_GIT_FOLDER | walk->marks };
+	if (git_is_in_reach(walk->scope->plan, folder->text))
+		file_plan_add(walk->scope->plan, &node);
+}
+
+/* Each of many worktrees leads to the same repository, and that to them all. */
+static bool has_just_been_marked(const struct file_plan *plan, const char *folder)
+{
+	for (size_t i = plan->added; i-- > plan->count;)
 		if ((plan->nodes[i].marks & ~MARK_UNMOUNTED) == MARK_GIT_FOLDER && !plan->nodes[i].rules[ALLOW_WRITE] &&
-		    strcmp(plan->nodes[i].path, folder->text) == 0)
-			return false;
-	if (git_is_in_reach(plan, folder->text))
-		file_plan_add(plan,
-		              &(struct file_node){ (char *)folder->text, folder->type, MARK_GIT_FOLDER | walk->marks });
-	return true;
+		    strcmp(plan->nodes[i].path, folder) == 0)
+			return true;
+	return false;
 }
 
 static void guard_repository_files(const struct walk *walk, const char *folder)
@@ -192,8 +194,8 @@ __attribute__((noinline)) static bool guard_if_module(const struct walk *walk, c
 	if (is_new(walk->scope, folder))
 		return true;
 	real_path_find(folder, ".", NULL, &real);
-	if (mark_folder(walk, &real))
-		guard_repository_files(walk, folder);
+	mark_folder(walk, &real);
+	guard_repository_files(walk, folder);
 	guard_working_tree(walk, folder, folder);
 	return true;
 }
@@ -232,8 +234,10 @@ static void guard_place_of_module(struct walk walk, const char *own, struct byte
 	real_path_find(own, path, NULL, &real);
 	if (!real.type || (S_ISDIR(real.type) && is_new(walk.scope, real.text)))
 		walk.marks |= MARK_UNMOUNTED;
-	if (find_folder(&walk, own, path, &real) && mark_folder(&walk, &real))
-		guard_repository_files(&walk, real.text);
+	if (!find_folder(&walk, own, path, &real))
+		return;
+	mark_folder(&walk, &real);
+	guard_repository_files(&walk, real.text);
 }
 
 static void guard_named_modules(const struct walk *walk, const char *top, const char *own)
@@ -258,8 +262,9 @@ static void guard_as_bare(const struct git_scope *scope, const char *folder)
 		return;
 	real_path_find(folder, ".", NULL, &real);
 	struct walk bare = { scope, is_made(scope, folder, "") && is_bare ? MARK_UNMOUNTED : 0 };
-	if (!is_bare || mark_folder(&bare, &real))
-		guard_repository(&bare, folder);
+	if (is_bare)
+		mark_folder(&bare, &real);
+	guard_repository(&bare, folder);
 	if (is_bare && !git_is_named(folder, ".git"))
 		git_guard_configured(scope->plan, scope->rules->places.home, folder, folder, folder);
 }
@@ -277,14 +282,18 @@ void git_protect(const struct git_scope *scope, const char *folder)
 	    (!own.type && !git_is_in_reach(scope->plan, own.text)))
 		return;
 	common = own;
-	if (git_read_pointer(own.text, "commondir", named) == 0) {
-		if (mark_folder(&walk, &own))
-			guard_files(&walk, own.text, own_files, COUNT(own_files));
+	bool is_linked = git_read_pointer(own.text, "commondir", named) == 0;
+	if (is_linked) {
+		guard_files(&walk, own.text, own_files, COUNT(own_files));
 		if (!find_folder(&walk, own.text, named, &common))
 			return;
 	}
-	if (mark_folder(&walk, &common))
+	if (!is_linked || !has_just_been_marked(scope->plan, common.text)) {
+		mark_folder(&walk, &common);
 		guard_repository(&walk, common.text);
+	}
+	if (!path_is_within(own.text, common.text))
+		mark_folder(&walk, &own);
 	guard_named_modules(&walk, folder, own.text);
 	git_guard_configured(scope->plan, scope->rules->places.home, folder, common.text, own.text);
 }
