@@ -240,7 +240,9 @@ def test_a_denied_file_that_the_host_makes_at_the_very_start_is_covered(work):
 
 
 def with_inotify_limit(name, limit):
-    return after(f"echo {limit} >/proc/sys/user/max_inotify_{name}", "--map-root-user")
+    """The limit belongs to a new user namespace, in which an ordinary user stays one."""
+    return [*after(f"echo {limit} >/proc/sys/user/max_inotify_{name}", "--map-current-user", "--keep-caps"),
+            "setpriv", "--ambient-caps=-all", "--inh-caps=-all"]
 
 
 @pytest.mark.parametrize("name, enough", [("instances", 1), ("watches", 100)])
@@ -380,10 +382,11 @@ def test_the_hosts_earlier_mounts_are_read_only_and_its_later_ones_are_not_seen(
 def test_a_denied_mount_that_stalls_holds_up_neither_later_denials_nor_the_end(work, flag):
     work.make("remote/")
     with stalling_mount(work.path("remote")) as stall:
-        jailed = work.steps(flag, "remote", "--deny-write", "then-this")
+        jailed = work.steps(flag, "remote", "--deny-write", "then-this", "--deny-write", "this-too")
         stall()
-        work.make("then-this")  # It sorts after the mount, and so has its turn later.
-        wait_until(lambda: jailed.do("fchmod then-this") == "EROFS")
+        for name in "then-this", "this-too":  # They sort after the mount. The second comes after a new plan.
+            work.make(name)
+            wait_until(lambda: jailed.do(f"fchmod {name}") == "EROFS")
         assert jailed.expect({"write other": "ok"}).finish().status == 0
 
 
