@@ -22,30 +22,46 @@ struct kin {
 	pid_t pid, parent;
 };
 
-static char read_stat(pid_t pid, pid_t *parent)
+/* The fields of /proc/PID/stat that follow the state. */
+enum stat_field {
+	STAT_PARENT,
+	STAT_TERMINAL = 3,
+};
+
+/* Returns the state. */
+static char read_stat(pid_t pid, enum stat_field field, int *value)
 {
 	/* /proc/PID/stat would sum over all the threads of the process. */
 	char path[64];
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", pid, pid);
 	AUTO_FREE char *text = NULL;
 	/* The name, in brackets, may hold anything; no later field holds a bracket. */
-	const char *end = file_read(path, PROC_FILE_MAX, &text) < 0 ? NULL : strrchr(text, ')');
+	char *end = file_read(path, PROC_FILE_MAX, &text) < 0 ? NULL : strrchr(text, ')');
 	if (!end || strlen(end) < sizeof(") S 1"))
 		return 0;
-	*parent = (pid_t)strtol(end + 3, NULL, 10);
+	char *next = end + strlen(") S");
+	for (unsigned i = 0; i <= field; i++)
+		*value = (int)strtol(next, &next, 10);
 	return end[2];
 }
 
 char process_state(pid_t pid)
 {
-	return read_stat(pid, &(pid_t){ 0 });
+	return read_stat(pid, STAT_PARENT, &(pid_t){ 0 });
 }
 
 pid_t process_parent(pid_t pid)
 {
 	pid_t parent = 0;
-	read_stat(pid, &parent);
+	read_stat(pid, STAT_PARENT, &parent);
 	return parent;
+}
+
+dev_t process_terminal(pid_t pid)
+{
+	int device = 0;
+	read_stat(pid, STAT_TERMINAL, &device);
+	return (unsigned)device;
 }
 
 int process_open(pid_t pid)
@@ -88,7 +104,7 @@ static ssize_t list_all(struct kin **out)
 	ssize_t count = 0, room = 0;
 	for (struct dirent *entry; (entry = readdir(folder));) {
 		struct kin kin = { .pid = (pid_t)strtol(entry->d_name, NULL, 10) };
-		if (kin.pid <= 0 || !read_stat(kin.pid, &kin.parent))
+		if (kin.pid <= 0 || !read_stat(kin.pid, STAT_PARENT, &kin.parent))
 			continue;
 		if (count == room) {
 			room = 2 * room + 256;

@@ -46,7 +46,7 @@ struct gate {
 	struct datagrams datagrams;
 	struct view view;
 	struct upkeep upkeep;
-	struct writes writes;
+	struct guard guard;
 	struct udp_ports udp_ports;
 	struct port_list first_udp_ports;
 	struct foreground foreground;
@@ -147,8 +147,10 @@ static void report_after_command(struct gate *gate)
 {
 	file_copies_catch_up(gate->config->copies);
 	datagrams_flush(&gate->datagrams);
-	if (gate->config->file_plan)
-		mailbox_catch_up(&gate->upkeep.to_owner);
+	if (!gate->config->file_plan)
+		return;
+	mailbox_catch_up(&gate->upkeep.to_owner);
+	writes_report(&gate->guard);
 }
 
 static void on_sync(void *owner, const struct message *message, int *fd)
@@ -290,7 +292,7 @@ static int build_view(struct gate *gate, struct fault *fault)
 	gate->upkeep.watches.fd = -1;
 	if (!config->file_plan)
 		return 0;
-	umask(0);
+	umask(0); /* the command has its own by now, which the gate applies by hand */
 	AUTO_CLOSE int proc = fd_move(&gate->command.proc);
 	struct view_facts facts = { config->file_rules->places.work, user_uid(config->user) == 0,
 		                    gate->command.has_own_ipc, proc };
@@ -361,9 +363,15 @@ static int join_parts(struct gate *gate, struct fault *fault)
 		                                   gate->config->direct };
 	unix_connects_init(&gate->unix_connects, loop, &gate->questions, gate->inside.diag);
 	gate->datagrams = (struct datagrams){ loop, &gate->calls.callers, &gate->notices };
-	gate->router = (struct router){ &gate->calls,         &gate->inside,    &gate->pending,
-		                        &gate->unix_connects, &gate->datagrams, &gate->notices,
-		                        &gate->writes,        &gate->udp_ports, &gate->foreground };
+	gate->router = (struct router){ &gate->calls,
+		                        &gate->inside,
+		                        &gate->pending,
+		                        &gate->unix_connects,
+		                        &gate->datagrams,
+		                        &gate->notices,
+		                        gate->config->file_plan ? &gate->guard : NULL,
+		                        &gate->udp_ports,
+		                        &gate->foreground };
 	gate->udp_ports = (struct udp_ports){ &gate->bridge, &gate->notices, gate->inside.routes };
 	gate->foreground =
 	        (struct foreground){ loop, &gate->calls.callers, gate->command.terminal, gate->supervisor.group };
@@ -379,13 +387,13 @@ static int keep_up_view(struct gate *gate, struct fault *fault)
 	gate->upkeep.view = &gate->view;
 	gate->upkeep.rules = rules;
 	gate->upkeep.owner = (struct upkeep_owner){ &gate->notices, on_files_checked, on_upkeep_failed, gate };
-	gate->writes = (struct writes){ &gate->view,
-		                        &gate->upkeep,
-		                        &gate->questions,
-		                        &gate->calls.callers,
-		                        gate->config->file_rules->places.home,
-		                        gate->config->spawner >= 0 };
-	return upkeep_start(&gate->upkeep, gate->loop, fault);
+	gate->upkeep.made = (struct jail_made){ made_has, &gate->guard.made };
+	gate->guard.upkeep = &gate->upkeep;
+	gate->guard.stage = &gate->view.stage;
+	gate->guard.questions = &gate->questions;
+	gate->guard.home = rules->places.home;
+	gate->guard.sees_every_write = gate->config->sees_every_write;
+	return writes_start(&gate->guard, gate->loop, fault) ?: upkeep_start(&gate->upkeep, gate->loop, fault);
 }
 
 static int take_listener(struct gate *gate, struct fault *fault)

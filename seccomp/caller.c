@@ -33,19 +33,18 @@ void callers_init(struct callers *callers)
 	callers->kept = (pid_t)MAX(1, MIN(affordable, CALLERS_KEPT_MAX));
 }
 
-static int look_up(struct caller *caller, pid_t thread)
+static void forget(struct caller *caller)
 {
-	if (caller->thread) {
-		fd_close(&caller->pidfd);
-		fd_close(&caller->name_fd);
-		fd_close(&caller->info_fd);
-		caller->thread = 0;
-	}
-	AUTO_FREE char *status = NULL;
-	int result = process_status(thread, &status);
-	if (result < 0)
-		return result;
-	pid_t process = (pid_t)strtol(process_status_field(status, "Tgid"), NULL, 10);
+	if (!caller->thread)
+		return;
+	fd_close(&caller->pidfd);
+	fd_close(&caller->name_fd);
+	fd_close(&caller->info_fd);
+	caller->thread = 0;
+}
+
+static int open_caller(struct caller *caller, pid_t thread, pid_t process)
+{
 	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, thread, PIDFD_THREAD);
 	bool exact = pidfd >= 0 || thread == process;
 	if (pidfd < 0)
@@ -56,6 +55,14 @@ static int look_up(struct caller *caller, pid_t thread)
 	snprintf(path, sizeof(path), "/proc/%d/comm", process);
 	*caller = (struct caller){ thread, process, fd_move(&pidfd), open(path, O_RDONLY | O_CLOEXEC), -1, -1, exact };
 	return 0;
+}
+
+static int look_up(struct caller *caller, pid_t thread)
+{
+	forget(caller);
+	AUTO_FREE char *status = NULL;
+	return process_status(thread, &status)
+	               ?: open_caller(caller, thread, (pid_t)strtol(process_status_field(status, "Tgid"), NULL, 10));
 }
 
 /* A main thread that has exited has no descriptors, and a thread may have unshared its own. */
@@ -106,6 +113,20 @@ int caller_identify(struct callers *callers, pid_t thread, struct identity *who)
 	if (result == 0)
 		read_identity(caller, who);
 	return result;
+}
+
+int caller_copy_fd(pid_t thread, pid_t process, int fd)
+{
+	__attribute__((cleanup(forget))) struct caller caller = { 0 };
+	return open_caller(&caller, thread, process) ?: take(&caller, fd);
+}
+
+void caller_name(pid_t process, struct identity *who)
+{
+	__attribute__((cleanup(forget))) struct caller caller = { 0 };
+	*who = (struct identity){ .pid = process };
+	if (open_caller(&caller, process, process) == 0)
+		read_identity(&caller, who);
 }
 
 int caller_fd_flags(struct callers *callers, pid_t thread, int fd)

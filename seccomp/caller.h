@@ -39,6 +39,10 @@ int caller_take_fd(struct callers *callers, pid_t thread, int fd, struct identit
 
 int caller_identify(struct callers *callers, pid_t thread, struct identity *who);
 
+/* For any thread of the gate's: these two use no cache. */
+int caller_copy_fd(pid_t thread, pid_t process, int fd);
+void caller_name(pid_t process, struct identity *who);
+
 /* The flags of one of the thread's descriptors, O_CLOEXEC among them. */
 int caller_fd_flags(struct callers *callers, pid_t thread, int fd);
 

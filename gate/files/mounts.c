@@ -1,6 +1,7 @@
 #include "gate/files/mounts.h"
 
 #include "common/fd.h"
+#include "common/listing.h"
 #include "common/thread.h"
 
 #include <errno.h>
@@ -37,9 +38,17 @@ int mounts_open(int root, const char *path, int flags)
 	return open_without_links(root, path, flags | O_NOFOLLOW);
 }
 
-int mounts_open_following(int root, const char *path, bool follows)
+static bool note_entry(void *owner, const char *path, const char *name, mode_t type)
 {
-	return open_without_links(root, path, O_PATH | (follows ? 0 : O_NOFOLLOW));
+	*(bool *)owner = true;
+	return false;
+}
+
+bool mounts_has_entries(int root, const char *path)
+{
+	bool has_entry = false;
+	listing_each_in(&(int){ mounts_open(root, path, O_RDONLY | O_DIRECTORY) }, path, note_entry, &has_entry);
+	return has_entry;
 }
 
 bool mounts_is_absence(int result)
