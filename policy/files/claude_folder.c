@@ -7,6 +7,7 @@
 static const char *const harmless[] = {
 	/* Text for the model. */
 	"CLAUDE.md",
+	"AGENTS.md",
 	"rules",
 	"plans",
 	"agent-memory",

@@ -15,6 +15,7 @@
 enum {
 	DEPTH_MAX = PATH_MAX / 2 + 1, /* no path that fits is deeper */
 	OPEN_FOLDERS_MAX = 24,        /* a deeper folder is opened by its path from the last of these */
+	NOTES_WORTH_OPENING = 48,     /* bytes. With more subfolders, their shorter paths pay for the open */
 	LISTING_BYTES = 32 * 1024,
 };
 
@@ -38,9 +39,10 @@ struct level {
 	struct bytes notes;  /* that are still to be visited: for each entry its d_type, its name and a NUL */
 	char *own_notes;     /* unless they are the memory's */
 	size_t below_anchor; /* where in a path the part starts that is relative to `anchor` */
-	int fd, anchor;      /* the first may be -1. The second is the nearest that is open, or AT_FDCWD */
+	int fd, anchor;      /* the first may be negative. The second is the nearest that is open, or AT_FDCWD */
 	unsigned levels;     /* as in struct walk_search */
 	bool is_deep;
+	bool is_plain;  /* no start and no node lies below it, so none need be looked up */
 	bool is_linked; /* a link has led here, so the path is not real */
 };
 
@@ -171,11 +173,15 @@ static int read_folder(struct walk *walk, struct level *level)
 	const char *name = walk->path + level->below_anchor;
 	uint64_t question = question_at(walk, level);
 	struct stat status;
+	int no_link = level->is_linked ? 0 : O_NOFOLLOW;
 	if (!folder_memory_is_empty(memory) &&
-	    fstatat(level->anchor, name, &status, level->is_linked ? 0 : AT_SYMLINK_NOFOLLOW) == 0 &&
-	    !is_closed(walk, &status) && folder_memory_recall(memory, &status, question, &level->notes))
+	    fstatat(level->anchor, name, &status, no_link ? AT_SYMLINK_NOFOLLOW : 0) == 0 &&
+	    !is_closed(walk, &status) && folder_memory_recall(memory, &status, question, &level->notes)) {
+		if (level->notes.len > NOTES_WORTH_OPENING)
+			level->fd = fd_open_at(level->anchor, name, O_PATH | O_DIRECTORY | no_link);
 		return 0;
-	level->fd = fd_open_at(level->anchor, name, O_RDONLY | O_DIRECTORY | (level->is_linked ? 0 : O_NOFOLLOW));
+	}
+	level->fd = fd_open_at(level->anchor, name, O_RDONLY | O_DIRECTORY | no_link);
 	if (level->fd < 0)
 		return level->fd != -EACCES || listing_is_closed_by_owner(walk->path) ? level->fd : 0;
 	if (fstat(level->fd, &status) < 0)
@@ -209,6 +215,8 @@ static void join_starts(struct walk *walk, struct level *level)
 			level->is_deep |= start->search->is_deep;
 		}
 	}
+	level->is_plain = !(low < walk->start_count && path_is_within(walk->starts[low].folder, walk->path)) &&
+	                  !file_plan_next_below(walk->plan, walk->path, NULL);
 }
 
 /* The walk's path is that of the folder. */
@@ -218,7 +226,7 @@ static void enter(struct walk *walk, struct level next)
 	*level = next;
 	level->length = strlen(walk->path);
 	level->fd = -1;
-	if (!level->is_linked)
+	if (!level->is_linked && !level->is_plain)
 		join_starts(walk, level);
 	int result = read_folder(walk, level);
 	if (result == -EACCES)
@@ -279,7 +287,8 @@ static void step_search(struct walk *walk, const struct level *level, const char
 		add_finding(walk, FOUND_REPOSITORY);
 	else if (level->levels && protected_is_notable(name))
 		add_finding(walk, FOUND_NAME);
-	if (!S_ISDIR(type) || !is_searched(level) || is_git || strcmp(name, "node_modules") == 0 || is_denied(walk))
+	if (!S_ISDIR(type) || !is_searched(level) || is_git || strcmp(name, "node_modules") == 0 ||
+	    (!level->is_plain && is_denied(walk)))
 		return;
 	next->levels = level->levels ? level->levels - 1 : 0;
 	next->is_deep = level->is_deep && strcmp(name, ".cache") != 0 && strcmp(name, "__pycache__") != 0;
@@ -300,6 +309,7 @@ static void visit_next(struct walk *walk, struct level *level)
 	struct level next = { .first = level->first + level->count,
 		              .below_anchor = level->below_anchor,
 		              .anchor = level->anchor,
+		              .is_plain = level->is_plain,
 		              .is_linked = level->is_linked || S_ISLNK(type) };
 	step_patterns(walk, level, name, type, &next);
 	if (!level->is_linked)
