@@ -6,7 +6,8 @@
 #include <sys/types.h>
 
 enum {
-	ANY_FD_NUMBER = -1
+	ANY_FD_NUMBER = -1,
+	ERESTARTSYS = 512, /* the kernel's own: restart the call or fail it with EINTR, as the signal's handler asks */
 };
 
 struct notification {
@@ -15,6 +16,7 @@ struct notification {
 	pid_t thread;
 	int syscall;
 	uint64_t arguments[6];
+	bool is_foreign; /* it is a 32-bit call, and `syscall` is a number of that ABI */
 };
 
 /* Has the kernel hand the processor straight from caller to listener and back, where it can (Linux 6.6). */
@@ -36,3 +38,6 @@ void notification_let_run(const struct notification *notification);
 
 /* Gives the caller a copy of `fd` under that number, or under ANY_FD_NUMBER. Returns the number. */
 int notification_give_fd(const struct notification *notification, int fd, int number, bool close_on_exec);
+
+/* The same under any number, with which the call ends. On failure it has not been answered. */
+int notification_answer_with_fd(const struct notification *notification, int fd, bool close_on_exec);

@@ -8,8 +8,9 @@
 #include "seccomp/notification.h"
 
 struct credentials {
-	uid_t uid;
-	gid_t gid;
+	pid_t process;
+	uid_t uid, file_uid; /* the second differs only after setfsuid() */
+	gid_t gid, file_gid;
 	gid_t *groups;
 	size_t group_count;
 	uint64_t effective_caps;
@@ -28,3 +29,8 @@ void credentials_free(struct credentials *credentials);
 /* On success, credentials_leave() must follow. That keeps errno. */
 int credentials_enter(const struct credentials *credentials);
 void credentials_leave(const struct credentials *credentials);
+/* The same, right after a system call. Returns that call's result, or its negative errno. */
+int credentials_leave_with(const struct credentials *credentials, long result);
+
+/* The mode for a new file in a folder. The gate has no umask, and a folder's default ACL takes the caller's place. */
+mode_t credentials_mask_mode(const struct credentials *credentials, int folder, mode_t mode);
