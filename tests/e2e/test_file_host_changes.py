@@ -369,12 +369,12 @@ def test_an_allowed_folder_that_the_host_makes_later_is_writable(work):
 def test_the_hosts_earlier_mounts_are_read_only_and_its_later_ones_are_not_seen(work, request):
     request.addfinalizer(lambda: subprocess.run(["umount", "--lazy", work.outside], check=True))
     mount("-t", "tmpfs", "--make-shared", "earlier", work.outside)
-    work.make("../outside/later/")
+    work.make("../outside/later/", "../outside/old")
     jailed = work.steps()
     mount("-t", "tmpfs", "later", work.outside / "later")
     work.make("../outside/later/file")
-    jailed.expect({"list ../outside/later": [], "raw-write ../outside/later/new": "EROFS",
-                   "raw-write ../outside/new": "EROFS"})
+    jailed.expect({"list ../outside/later": [], "write ../outside/later/new": "EACCES",
+                   "fchmod ../outside/later": "EROFS", "fchmod ../outside/old": "EROFS"})
     assert os.listdir(work.outside / "later") == ["file"]
 
 
