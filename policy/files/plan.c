@@ -104,7 +104,11 @@ void file_plan_add_pattern(struct file_plan *plan, const char *folder, const str
 	}
 	pattern->rule = rule;
 	memcpy(pattern->folder, folder, strlen(folder) + 1);
-	SLIST_INSERT_HEAD(&plan->patterns, pattern, link);
+	if (plan->last_pattern)
+		SLIST_INSERT_AFTER(plan->last_pattern, pattern, link);
+	else
+		SLIST_INSERT_HEAD(&plan->patterns, pattern, link);
+	plan->last_pattern = pattern;
 }
 
 static int compare_nodes(const void *a, const void *b)

@@ -57,7 +57,7 @@ struct file_node {
 	size_t distance_up; /* once sealed: how many places before it the nearest node above it is, or 0 if none is */
 };
 
-/* A pattern that denies writes also holds for names that are made later. */
+/* Of any list. One that denies writes also holds for names that are made later. */
 struct file_pattern {
 	SLIST_ENTRY(file_pattern) link;
 	const struct file_rule *rule;
@@ -89,6 +89,7 @@ struct file_plan {
 	size_t count; /* those that are sealed, in the order of path_compare() */
 	size_t added, room;
 	SLIST_HEAD(, file_pattern) patterns;
+	struct file_pattern *last_pattern;
 	struct file_finding *findings;
 	size_t finding_count, finding_room;
 	struct folder_memory *memory; /* shared with the plans before and after; or NULL */

@@ -56,24 +56,37 @@ bool protected_is_notable(const char *name)
 	return starts_with(name, ".git");
 }
 
-/* `path` is relative. A folder on the way to a protected name counts, since it could be renamed into place. */
+/* `path` is relative. */
 static bool starts_protected(const char *path)
 {
-	if (!may_be_in_table(path))
-		return starts_with(path, "HEAD");
 	if (strncmp(path, ".claude/", strlen(".claude/")) == 0)
 		return !claude_folder_is_harmless(path + strlen(".claude/"));
 	for (size_t i = 0; i < COUNT(in_any_folder); i++)
-		if (starts_with(path, in_any_folder[i]) || starts_with(in_any_folder[i], path))
+		if (starts_with(path, in_any_folder[i]))
 			return true;
-	return starts_with(path, ".git");
+	return false;
 }
 
 bool protected_is_by_name(const char *path)
 {
 	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
+		if (may_be_in_table(slash + 1) && (starts_protected(slash + 1) || starts_with(slash + 1, ".git")))
+			return true;
+	return protected_is_notable(strrchr(path, '/') + 1) || strstr(path, "/HEAD/");
+}
+
+bool protected_is_unfit_for_rule(const char *path)
+{
+	static const char *const in_git[] = { "hooks", "config", "config.worktree", "commondir" };
+	bool is_in_git = false;
+	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
 		if (starts_protected(slash + 1))
 			return true;
+		for (size_t i = 0; is_in_git && i < COUNT(in_git); i++)
+			if (starts_with(slash + 1, in_git[i]))
+				return true;
+		is_in_git |= starts_with(slash + 1, ".git");
+	}
 	return false;
 }
 

@@ -13,10 +13,13 @@
 bool protected_is_notable(const char *name);
 
 /*
- * Whether the path would be protected if a folder above it were writable. It goes by the text alone, so it does not
- * know the paths that a repository's config names.
+ * Whether a root above the path could guard it: it is or lies in a protected name or a .git, or is a folder that holds
+ * such a name. It goes by the text alone, so it does not know the paths that a repository's config names.
  */
 bool protected_is_by_name(const char *path);
+
+/* As that, but false for what a rule may allow without harm: such a folder, and the ordinary files in a .git. */
+bool protected_is_unfit_for_rule(const char *path);
 
 /* Whether a rule makes the real folder writable, or may make something in it so although it is hidden. */
 bool protected_may_hold_writable(const struct file_plan *plan, const char *folder);

@@ -231,7 +231,7 @@ static void enter(struct walk *walk, struct level next)
 	int result = read_folder(walk, level);
 	if (result == -EACCES)
 		take_whole(walk, level);
-	else if (result == -EMFILE || result == -ENFILE || result == -ENOMEM || result == -EFBIG)
+	else if (result == -EMFILE || result == -ENFILE || result == -ENOMEM || result == -EINTR || result == -EFBIG)
 		walk->error = -result;
 	if (walk->depth > OPEN_FOLDERS_MAX)
 		fd_close(&level->fd);

@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 
 static struct glob *glob;
 
@@ -59,8 +60,39 @@ START_TEST(a_pattern_that_would_make_a_matcher_backtrack_gets_an_answer)
 }
 END_TEST
 
+static void random_text(const char *letters, char out[8])
+{
+	for (unsigned length = 1 + random_below(7); length > 0; length--)
+		*out++ = letters[random_below((unsigned)strlen(letters))];
+	*out = '\0';
+}
+
+START_TEST(a_sketch_never_rules_out_a_match)
+{
+	size_t matches = 0, ruled_out = 0;
+	for (size_t round = 0; round < 200000; round++) {
+		char part[8], name[8];
+		free(glob);
+		glob = NULL;
+		random_text("aab**?[]!-\\", part);
+		random_text("aaab[]-\\", name);
+		const char *tried = round % 8 ? name : part;
+		if (strncmp(part, "**", 2) == 0 || glob_compile(part, &glob) < 0)
+			continue;
+		bool is_match = strcmp(part, tried) == 0 || fnmatch(part, tried, FNM_NOESCAPE) == 0;
+		bool may_match = glob_may_take(glob, glob_start(glob), glob_sketch_of(tried));
+		if (is_match != glob_covers(glob, tried) || (is_match && !may_match))
+			ck_abort_msg("%s and %s", part, tried);
+		matches += is_match;
+		ruled_out += !may_match;
+	}
+	ck_assert(matches && ruled_out);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+	tcase_add_test(tests, a_sketch_never_rules_out_a_match);
 	tcase_add_loop_test(tests, a_pattern_covers_its_matches_and_all_below, 0, COUNT(patterns));
 	tcase_add_test(tests, the_state_is_empty_where_nothing_below_can_match);
 	tcase_add_test(tests, a_pattern_has_a_limit_and_cannot_go_up);

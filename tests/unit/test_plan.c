@@ -51,10 +51,11 @@ static const struct {
 	{ { INTENT_CREATE, "/w/.claude/rules/x" }, true, REASON_RULE, "" },
 	{ { INTENT_CREATE, "/w/.claude/rule" }, false, REASON_PROTECTED, "/w/.claude/rule" },
 	{ { INTENT_CREATE, "/w/.claude/rules2/x/y" }, false, REASON_PROTECTED, "/w/.claude/rules2" },
-	{ { INTENT_REMOVE, "/w/a", true }, false, REASON_HOLDS_DENIED, "" },
-	{ { INTENT_REMOVE, "/w/.git", true }, false, REASON_HOLDS_DENIED, "" },
+	{ { INTENT_REMOVE, "/w/a", true }, true, REASON_RULE, "" },
+	{ { INTENT_MOVE, "/w/a", true }, false, REASON_HOLDS_DENIED, "" },
+	{ { INTENT_MOVE, "/w/.git", true }, false, REASON_HOLDS_DENIED, "" },
 	{ { INTENT_ATTRIBUTES, "/w/a", true }, true, REASON_RULE, "" },
-	{ { INTENT_REMOVE, "/w/b", true }, true, REASON_RULE, "" },
+	{ { INTENT_MOVE, "/w/b", true }, true, REASON_RULE, "" },
 	{ { INTENT_MAKE_FOLDER, "/w/b" }, true, REASON_RULE, "" },
 	{ { INTENT_MAKE_OTHER, "/w/b" }, false, REASON_HOLDS_DENIED, "" },
 	{ { INTENT_REPLACE, "/w/b", true }, false, REASON_HOLDS_DENIED, "" },
@@ -198,7 +199,7 @@ static enum file_access model_access(const char *path)
 	return writable && !is_denied ? ACCESS_WRITABLE : ACCESS_READ_ONLY;
 }
 
-static bool model_may_remove(const char *path)
+static bool model_may_move(const char *path)
 {
 	for (const struct entry *entry = entries; entry < entries + entry_count; entry++)
 		if (model_covers(path, entry->path) && model_access(entry->path) != ACCESS_WRITABLE)
@@ -236,9 +237,8 @@ START_TEST(random_plans_agree_with_a_naive_model)
 			random_path(path);
 			enum file_access access = file_plan_judge(&plan, path).access;
 			struct file_verdict removal =
-			        write_verdict_reach(&plan, &(struct write_attempt){ INTENT_REMOVE, path, true });
-			if (access != model_access(path) ||
-			    (removal.access == ACCESS_WRITABLE) != model_may_remove(path))
+			        write_verdict_reach(&plan, &(struct write_attempt){ INTENT_MOVE, path, true });
+			if (access != model_access(path) || (removal.access == ACCESS_WRITABLE) != model_may_move(path))
 				ck_abort_msg("round %zu differs for %s", round, path);
 			seen[access]++;
 			held += removal.reason == REASON_HOLDS_DENIED;

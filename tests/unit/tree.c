@@ -98,6 +98,15 @@ void tree_make(const char *entries)
 		make_entry(entry);
 }
 
+void tree_remove(const char *paths)
+{
+	AUTO_FREE char *copy = strdup(paths);
+	char *position, path[PATH_MAX];
+	for (char *word = strtok_r(copy, " ", &position); word; word = strtok_r(NULL, " ", &position))
+		ck_assert(path_join(find_top(), word, path) &&
+		          nftw(path, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS) == 0);
+}
+
 const char *tree_rules(const struct file_rules *rules)
 {
 	const char *text;

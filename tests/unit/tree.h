@@ -9,6 +9,9 @@
  */
 void tree_make(const char *entries);
 
+/* Removes paths, each with all below it. They are separated by blanks. */
+void tree_remove(const char *paths);
+
 /* These return text that lasts for the next seven calls. */
 const char *tree_expand(const char *text);
 const char *tree_shorten(const char *text);
