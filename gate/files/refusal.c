@@ -131,6 +131,11 @@ static int error_outside(const struct inquiry *inquiry, const struct site *site)
 	return result == -EEXIST && inquiry->call->kind == WRITE_BIND ? -EADDRINUSE : result;
 }
 
+static bool is_special(mode_t type)
+{
+	return !S_ISREG(type) && !S_ISDIR(type);
+}
+
 int refusal_serve(const struct inquiry *inquiry, const struct site *site)
 {
 	const struct file_verdict *verdict = &site->verdict;
@@ -149,6 +154,6 @@ int refusal_serve(const struct inquiry *inquiry, const struct site *site)
 	}
 	bool makes_no_name = site->attempt.intent == INTENT_CONTENTS || site->attempt.intent == INTENT_CREATE_NAMELESS;
 	if (!outside && makes_no_name && !inquiry->guard->sees_every_write)
-		return verdict->access == ACCESS_HIDDEN ? -EACCES : -EROFS;
+		return verdict->access == ACCESS_HIDDEN || is_special(site->end.status.st_mode) ? -EACCES : -EROFS;
 	return outside ?: report(inquiry, site);
 }

@@ -208,6 +208,7 @@ int write_call_read(const struct notification *notification, struct write_call *
 	first->folder = folder_in(notification, layout->folder);
 	second->folder = folder_in(notification, layout->second_folder);
 	first->resolve = second->resolve = 0;
+	out->targets[0].intent = INTENT_CREATE;
 	first->path[0] = second->path[0] = '\0';
 	int result = layout->open_how ? read_open_how(notification, layout->open_how, out) : 0;
 	if (result < 0)

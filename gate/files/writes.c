@@ -116,6 +116,15 @@ static void tell_of_unreadable_program(void *argument)
 	        "a program that may be run but not read can neither write files nor connect: make its file readable");
 }
 
+/* jaild's own processes in the jail cannot be read either. They only open devices. */
+static int serve_unreadable(struct guard *guard, const struct write_call *call)
+{
+	if (call->kind == WRITE_OPEN && call->targets[0].intent == INTENT_CONTENTS)
+		return LET_RUN;
+	mailbox_post(&guard->mailbox, tell_of_unreadable_program, guard);
+	return guard->has_landlock ? LET_RUN : -EACCES;
+}
+
 bool writes_serve(struct guard *guard, const struct notification *notification)
 {
 	enum write_kind kind = write_call_kind(notification);
@@ -132,10 +141,10 @@ bool writes_serve(struct guard *guard, const struct notification *notification)
 	if (kind == WRITE_BIND && call.kind == WRITE_NOTHING)
 		return false;
 	struct inquiry inquiry = { guard, notification, &call, &credentials, NULL, sites, sites + call.count - 1, -1 };
-	if (result == -EPERM && call.kind != WRITE_MKNOD)
-		mailbox_post(&guard->mailbox, tell_of_unreadable_program, guard);
 	if (call.kind == WRITE_NOTHING || (result < 0 && is_enforced_by_mounts(kind)))
 		result = LET_RUN;
+	else if (result == -EPERM && kind != WRITE_MKNOD)
+		result = serve_unreadable(guard, &call);
 	result = result ?: credentials_read(notification, &credentials);
 	if (result)
 		answer(&inquiry, result);

@@ -76,15 +76,13 @@ static bool is_gits_trial_link(const struct write_attempt *attempt)
 /* What `git init` and git's tidying up do to a protected name. None of it can make git run anything. */
 static bool is_gits_housekeeping(const struct file_node *node, const struct write_attempt *attempt)
 {
+	enum write_intent intent = attempt->intent;
 	const char *below = path_below(attempt->path, node->path);
-	if (attempt->intent == INTENT_REMOVE || attempt->intent == INTENT_ATTRIBUTES)
-		return node->marks & MARK_UNMOUNTED;
-	if (!(node->marks & MARK_GIT_TEMPLATE))
-		return false;
-	if (attempt->intent == INTENT_MAKE_FOLDER)
-		return !below[0];
-	return (attempt->intent == INTENT_CREATE || attempt->intent == INTENT_WRITE_OR_CREATE) &&
-	       (node->marks & MARK_UNMOUNTED || !node->type) && fnmatch("*.sample", below, FNM_PATHNAME) == 0;
+	bool is_sample = (intent == INTENT_CREATE || intent == INTENT_WRITE_OR_CREATE) &&
+	                 fnmatch("*.sample", below, FNM_PATHNAME) == 0;
+	bool is_template =
+	        node->marks & MARK_GIT_TEMPLATE && (is_sample || (intent == INTENT_MAKE_FOLDER && !below[0]));
+	return node->marks & MARK_UNMOUNTED && (is_template || intent == INTENT_REMOVE || intent == INTENT_ATTRIBUTES);
 }
 
 struct file_verdict write_verdict_reach(const struct file_plan *plan, const struct write_attempt *attempt)

@@ -70,7 +70,8 @@ def test_a_write_that_the_files_mode_forbids_is_no_denial(user_jail, folder):
     work.owner = 0
     work.make("../roots/file")
     done = work.expect({"write ../roots/file": "EACCES", "write ../roots/new": "EACCES", "chmod ../roots/file": "EPERM",
-                        "unlink ../roots/file": "EACCES", "write ../outside/new": "EACCES"})
+                        "unlink ../roots/file": "EACCES", "write ../outside/new": "EACCES"},
+                       "--log", "/dev/null")
     assert denied(done.stderr) == [f"{work.outside}/new"]
 
 
@@ -88,35 +89,41 @@ def test_control_characters_in_a_path_stay_text(work):
 @pytest.mark.parametrize("script", [
     "echo >>~/file", "echo >~/new", "mkdir ~/new", "mkdir -p ~/.cache/tool/a && echo >~/.cache/tool/a/b", "rm ~/file",
     "mv ~/file ~/moved", "sed -i s/old/new/ ~/file", "ln -s file ~/link", "chmod 600 ~/file", "mktemp -p ~",
-    "echo >~/\"it's new\"", "echo >.mcp.json", "echo >.git/hooks/pre-commit", "git config user.name other"])
+    "echo >~/\"it's new\"", "echo >.mcp.json", "echo >.git/hooks/pre-commit",
+    "git config core.pager cat", "mkdir .claude; echo >.claude/unknown"])
 def test_the_lines_advice_makes_the_write_work(work, script):
     work.make("~/file", "~/.cache/")
     work.shell("git init -q")
-    done = work.run(script)
+    done = work.run(script, options=["--on-deny", "fail"])
     assert done.status != 0
     advice = shlex.split(re.search("to allow it: (.*)", done.stderr)[1])
     done = work.run(script, options=advice)
     assert (done.status, done.stderr) == (0, ""), advice
 
 
-@pytest.mark.parametrize("mode, status", [([], 0), (["--on-deny", "fail"], DENIED), (["--on-deny", "kill"], DENIED)])
-def test_a_protected_name_that_has_appeared_is_reported_at_the_end_and_left(work, mode, status):
-    work.make(".git/")
-    log = work.top / "log"
-    done = work.expect({"raw-write .git/commondir": "ok", "raw-write .git/other": "ok"}, "--log", log, *mode)
-    assert done.status == status
-    assert re.fullmatch(f"jaild: {work.project}/.git/commondir is denied .* but has appeared .*\n", done.stderr)
-    assert events(log, "verdict", "route", "path") == [("deny", "write", f"{work.project}/.git/commondir")]
-    assert work.text(".git/commondir") == NEW
+WITHOUT_A_NEW_NAME = {"open kept": "EROFS", "truncate kept": "EROFS", "chmod kept": "EROFS", "touch kept": "EROFS",
+                      "unlink kept": "EBUSY"}
 
 
-def test_a_protected_name_is_reported_also_if_it_is_hidden_or_lies_behind_a_new_link(work):
-    work.make("ready/settings.json")
-    jailed = work.steps("--deny-read", ".mcp.json", "--deny-read", "~/.bashrc")
-    jailed.expect({"raw-write .mcp.json": "ok"})
-    work.make(".claude -> ready", "~/.bashrc")
-    assert re.findall(r"jaild: (\S+) is denied", jailed.finish().stderr) == [
-        f"{work.project}/.claude", f"{work.project}/.mcp.json"]
+def test_a_write_that_makes_no_name_gets_the_kernels_error_and_no_line(work):
+    work.make("kept", "free")
+    allowed = {step.replace("kept", "free"): "ok" for step in WITHOUT_A_NEW_NAME}
+    assert work.expect({**WITHOUT_A_NEW_NAME, **allowed}, "--deny-write", "kept") == (0, "", "")
+    assert work.text("kept") == OLD
+
+
+@pytest.mark.parametrize("option", [["--on-deny", "fail"], ["--log", "log"], ["--learn", "learned.json"]])
+def test_an_option_that_counts_denials_sees_those_too(work, option):
+    work.make(*(f"kept{number}" for number in range(len(WITHOUT_A_NEW_NAME))))
+    steps = {f"{step}{number}": "EACCES" for number, step in enumerate(WITHOUT_A_NEW_NAME)}
+    done = work.expect(steps, "--deny-write", "kept*", *option)
+    assert denied(done.stderr) == [f"{work.project}/{step.split()[1]}" for step in steps]
+
+
+def test_a_protected_name_that_the_host_makes_is_no_denial(work):
+    jailed = work.steps("--on-deny", "kill")
+    work.make(".mcp.json", ".claude/settings.local.json")
+    assert jailed.expect({"write other": "ok"}).finish() == (0, "", "")
 
 
 def learned(work):
@@ -126,7 +133,7 @@ def learned(work):
 def test_learn_lets_through_what_only_lacks_a_rule_and_its_file_replays_the_run(work):
     work.make("~/notes", "~/secret", "~/kept")
     steps = {"write ~/notes": "ok", "makedirs ~/.npm/a": "ok", "write ~/.npm/a/b": "ok", "write made": "ok",
-             "write $TMPDIR/a": "ok", "write ~/kept": "EACCES", "raw-write ~/kept": "EROFS", "read ~/secret": "EACCES",
+             "write $TMPDIR/a": "ok", "write ~/kept": "EACCES", "raw-write ~/kept": "EACCES", "read ~/secret": "EACCES",
              "write .bashrc": "EACCES", "write ~/.bashrc": "EACCES"}
     work.expect(steps, "--learn", "learned.json", "--deny-write", "~/kept", "--deny-read", "~/secret")
     assert learned(work) == {"allowWrite": [".", "~/.npm", "~/notes"], "denyWrite": ["~/kept"],
@@ -161,7 +168,7 @@ def test_credentials_are_hidden_and_unset_and_the_settings_file_stays(work):
     before = snapshot(work.top)
     jailed = work.steps("--config", "settings.json", env={"TOKEN": "hush", "MASKED": "hush", "OTHER": "plain"})
     jailed.expect({"read ~/.aws/credentials": "EACCES", "read ~/.netrc": "EACCES", "read ~/open": OLD,
-                   "write settings.json": "EACCES", "unlink settings.json": "EACCES",
+                   "write settings.json": "EACCES", "unlink settings.json": "EBUSY",
                    "read /proc/1/environ": "EACCES"})
     environment = jailed.do("read /proc/self/environ")
     assert "OTHER=plain" in environment and "hush" not in environment

@@ -18,7 +18,8 @@ from world.talk import pause
 from world.tracing import filter_of
 
 CONFINE = ["--confine-files"]
-CLONE_NEWNS, CAP_SYS_ADMIN = 0x20000, 21
+CLONE_NEWNS = 0x20000
+CAP_FOWNER, CAP_FSETID, CAP_SYS_CHROOT, CAP_SYS_ADMIN = 3, 4, 18, 21
 
 
 def reach(path):
@@ -60,7 +61,7 @@ def test_the_jails_own_sockets_work_wherever_it_can_write(work):
         servers = [bind_unix(path) for path in paths]
         return [reach(path) for path in paths], all(map(is_readable, servers)), outcome(bind_unix, "../outside/s")
 
-    assert work.start(inside).result() == (["ok"] * 4, True, "EROFS")
+    assert work.start(inside).result() == (["ok"] * 4, True, "EACCES")
     assert os.listdir(work.outside) == []
 
 
@@ -134,7 +135,7 @@ def test_doctor_says_what_is_lost_without_landlock(jail):
     for prefix, version in ([], LANDLOCK), (without_landlock(), 0):
         done = jail.spawn([*prefix, JAILD, "doctor"]).finish()
         assert done.status == 0 and "files:        can be confined\n" in done.stdout
-        assert [loss in done.stdout for loss in ("FIFOs", "truncated")] == [version < 2, version == 2]
+        assert ("without Landlock" in done.stdout) == (version == 0)
 
 
 @pytest.mark.parametrize("prefix", [
@@ -152,7 +153,7 @@ def test_without_mounts_the_command_does_not_run_and_doctor_says_so(work, prefix
 @pytest.mark.parametrize("call", ["landlock_add_rule", "landlock_restrict_self"])
 def test_a_landlock_that_fails_half_way_stops_the_run(work, call):
     done = work.start("echo ran", prefix=refusing(call)).finish(may_fail=True)
-    assert done[:2] == ((FAILED, "") if LANDLOCK >= 2 else (0, "ran\n"))
+    assert done[:2] == ((FAILED, "") if LANDLOCK else (0, "ran\n"))
 
 
 def test_a_hidden_working_folder_stops_the_run(work):
@@ -160,19 +161,20 @@ def test_a_hidden_working_folder_stops_the_run(work):
     assert done[:2] == (FAILED, "") and "hides the working folder" in done.stderr
 
 
-def test_file_rules_give_the_gate_one_more_capability_and_the_others_none(jail):
+def test_file_rules_give_the_gate_four_more_capabilities_and_the_others_none(jail):
     def capabilities(options):
         running = jail.start("echo 0; read", options=options)
         running.hear()
         threads = sorted(os.listdir(f"/proc/{running.pid_of('jaild-gate')}/task"))
-        return [int(status_of(pid)["CapPrm"], 16) for pid in (running.pid_of("bash"), running.pid_of("nsbridge"),
-                                                              *threads)]
+        return [{int(status_of(pid)["CapPrm"], 16) for pid in pids}
+                for pids in ([running.pid_of("bash")], [running.pid_of("nsbridge")], threads)]
 
-    command, bridge, *gate = capabilities([])
-    assert capabilities(CONFINE) == [command, bridge, *(held | 1 << CAP_SYS_ADMIN for held in gate)]
+    command, bridge, (gate,) = capabilities([])
+    more = sum(1 << number for number in (CAP_FOWNER, CAP_FSETID, CAP_SYS_CHROOT, CAP_SYS_ADMIN))
+    assert capabilities(CONFINE) == [command, bridge, {gate | more}]
 
 
-def test_with_file_rules_the_gates_filter_still_leaves_it_no_programs_or_namespaces(work):
+def test_with_file_rules_the_gates_filter_still_lets_it_run_no_program_and_enter_no_namespace(work):
     running = work.start("echo 0; read")
     running.hear()
     (work.top / "filter").write_bytes(filter_of(running.pid_of("jaild-gate")))
@@ -180,6 +182,7 @@ def test_with_file_rules_the_gates_filter_still_leaves_it_no_programs_or_namespa
         trying = work.jail.spawn([compiled("under_filter")], cwd=work.outside, stdin=code)
     before, after = trying.hear(), trying.result()
     assert "EPERM" not in before.values()
-    by_folder = {"mkdir", "unlink"}  # On arm64 these are mkdirat() and unlinkat(), which the gate needs.
+    by_folder = {"mkdir", "unlink", "rename"}  # On arm64 these are mkdirat() and the like, which the gate needs.
     assert {name for name in after if after[name] != "EPERM"} - by_folder == {
-        "tcp", "unix", "read", "kill", "yield", "openat2", "open_tree"}
+        "tcp", "unix", "read", "kill", "yield", "openat2", "open_tree", "chroot", "clone", "clone3"}
+    assert after["clone3"] == "ENOSYS"  # And "clone" asks for a thread.

@@ -52,7 +52,7 @@ def test_a_submodules_git_file_is_protected_below_the_depth_of_the_search(with_s
 def test_links_among_the_submodules_do_not_keep_the_next_run_from_starting(work):
     work.shell(COMMIT)
     plant = "for m in .git/modules/{a,b,c,d,e,f}; do mkdir -p $m; touch $m/HEAD; ln -s .. $m/modules; done"
-    assert work.run(plant).status == 0
+    work.shell(plant)
     work.expect({"write .git/modules/a/config": "EACCES", "write made": "ok"})
 
 

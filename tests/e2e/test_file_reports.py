@@ -83,17 +83,18 @@ def test_a_project_works_under_a_folder_that_only_root_can_write(work):
 def test_a_protected_name_that_is_missing_cannot_be_made(work, name):
     work.make("draft", "folder/", ".claude/", ".git/", f"pointer -> {name}", "here -> .")
     ways = "write {}", "create {}", "lock {}", "mkdir {}", "mkfifo {}", "symlink draft {}", "link draft {}", \
-        "rename draft {}", "rename folder {}", "write here/{}", "write folder/../{}", "write /proc/self/cwd/{}"
+        "rename draft {}", "rename folder {}", "write here/{}", "write folder/../{}", "write /proc/self/cwd/{}", \
+        "raw-write {}"
     work.expect({**{way.format(name): "EACCES" for way in ways}, "write pointer": "EACCES",
-                 f"link draft {name}.other": "ok"}, DENY_WRITE, "denied")
+                 "link draft other": "ok"}, DENY_WRITE, "denied")
     assert not os.path.lexists(work.path(name))
 
 
 def test_a_protected_name_cannot_be_brought_along_with_its_folder(work):
     work.make("ready/settings.json")
     work.expect({"rename ready .claude": "EACCES", "symlink ready .claude": "EACCES", "mkdir .claude": "ok",
-                 "write .claude/notes": "ok", "write .claude/settings.json": "EACCES", "rename ready other": "ok"})
-    assert os.listdir(work.path(".claude")) == ["notes"]
+                 "write .claude/CLAUDE.md": "ok", "write .claude/settings.json": "EACCES", "rename ready other": "ok"})
+    assert os.listdir(work.path(".claude")) == ["CLAUDE.md"]
 
 
 # https://github.com/anthropic-experimental/sandbox-runtime/issues/221
@@ -101,10 +102,11 @@ def test_links_at_and_above_a_protected_path_work_and_stay(work):
     work.make("scripts/hooks/pre-commit", ".git/hooks -> ../scripts/hooks", "agent/settings.json", ".claude -> agent",
               ".bashrc -> nowhere", "draft")
     work.expect({"read .git/hooks/pre-commit": OLD, "write .git/hooks/pre-commit": "EACCES",
-                 "write scripts/hooks/new": "EACCES", "raw-write scripts/hooks/new": "EROFS",
-                 "unlink .git/hooks": "EACCES", "rename scripts moved": "EACCES", "write scripts/other": "ok",
-                 "write agent/settings.json": "EACCES", "raw-write .claude/settings.json": "EROFS",
-                 "write agent/settings.local.json": "EACCES", "unlink .claude": "EACCES", "write .claude/notes": "ok",
+                 "write scripts/hooks/new": "EACCES", "raw-write scripts/hooks/new": "EACCES",
+                 "unlink .git/hooks": "EBUSY", "rename scripts moved": "EACCES", "write scripts/other": "ok",
+                 "write agent/settings.json": "EACCES", "raw-write .claude/settings.json": "EACCES",
+                 "write agent/settings.local.json": "EACCES", "unlink .claude": "EBUSY",
+                 "write .claude/CLAUDE.md": "ok",
                  "write .bashrc": "EACCES", "write nowhere": "EACCES", "rename draft .bashrc": "EACCES"})
     assert os.listdir(work.path("scripts/hooks")) == ["pre-commit"] and work.text("agent/settings.json") == OLD
 
@@ -129,7 +131,7 @@ def test_a_pattern_for_all_of_a_folder_takes_one_mount(work):
 # https://github.com/anthropics/claude-code/issues/92684
 def test_a_pattern_denies_writes_to_old_names_and_new_ones(work):
     work.make("a.pem", "deep/er/b.pem", "draft")
-    work.expect({"write a.pem": "EACCES", "raw-write deep/er/b.pem": "EROFS", "unlink a.pem": "EACCES",
+    work.expect({"write a.pem": "EACCES", "raw-write deep/er/b.pem": "EACCES", "unlink a.pem": "EBUSY",
                  "write deep/new.pem": "EACCES", "rename draft c.pem": "EACCES", "write deep/new.txt": "ok"},
                 DENY_WRITE, "**/*.pem")
     assert {path.name: path.read_text() for path in work.project.rglob("*.pem")} == {"a.pem": OLD, "b.pem": OLD}
@@ -142,8 +144,8 @@ def test_a_write_to_what_is_hidden_fails_and_does_not_vanish(work, exception):
     before = snapshot(work.path("hidden"))
     jailed = work.steps(DENY_READ, "hidden", DENY_READ, "secret", *exception)
     jailed.expect({"write hidden/new": "EACCES", "write hidden/old": "EACCES", "mkdir hidden/folder": "EACCES",
-                   "write hidden/sub/new": "EACCES", "chmod hidden": "EACCES", "write secret": "EACCES",
-                   "unlink secret": "EACCES", "write shown": "ok"})
+                   "write hidden/sub/new": "EACCES", "chmod hidden": "EROFS", "write secret": "EACCES",
+                   "unlink secret": "EBUSY", "write shown": "ok"})
     assert {jailed.do(f"raw-write {name}") for name in ("hidden/new", "hidden/old", "secret")} <= {"EACCES", "EROFS"}
     assert f"{work.project}/hidden/new" in denied(jailed.finish().stderr)
     assert snapshot(work.path("hidden")) == before and work.text("secret") == OLD
@@ -200,13 +202,13 @@ def test_a_denial_names_the_path_the_program_and_the_cure(work):
 
 
 # https://github.com/openai/codex/issues/24796 and https://github.com/rust-lang/rust/issues/156895
-def test_renames_work_within_a_writable_folder_and_mv_works_between_two(work):
+def test_renames_and_links_work_within_a_writable_folder_and_between_two(work):
     work.make("a/file", "b/", "nested/", ".git/config", ".git/objects/")
     options = [ALLOW_WRITE, "../outside", ALLOW_WRITE, "nested"]
     done = work.expect({"rename a/file b/file": "ok", "link b/file a/twin": "ok", "rename a b/a": "ok",
                         "rename b/file .git/objects/file": "ok", "rename .git/objects/file nested/file": "ok",
-                        "rename nested/file ../outside/file": "EXDEV", "link nested/file ../outside/file": "EXDEV",
-                        "rename nested/file $TMPDIR/file": "EXDEV"}, *options)
+                        "link nested/file ../outside/twin": "ok", "rename nested/file ../outside/file": "ok",
+                        "rename b ../outside/b": "ok", "rename ../outside/file nested/file": "ok"}, *options)
     assert done.stderr == ""
     assert work.run("mv nested/file $TMPDIR && mv $TMPDIR/file ../outside", options=options) == (0, "", "")
     assert work.text("../outside/file") == OLD and not work.path("nested/file").exists()

@@ -1,4 +1,4 @@
-"""File rules hold by every way to a file, and the kernel holds them where the gate does not look."""
+"""File rules hold by every way to a file."""
 import errno
 import multiprocessing
 import os
@@ -12,7 +12,7 @@ import pytest
 
 from programs import compiled
 from world import UID, USER
-from world.files import LANDLOCK, NEW, OLD, Workspace, denied, snapshot
+from world.files import NEW, OLD, Workspace, denied, snapshot
 from world.jail import FAILED, PROCESSES
 from world.net import outcome
 from world.prefixes import refusing, without_namespaces
@@ -21,7 +21,7 @@ CHANGES = ["write {}/file", "write {}/new", "create {}/new", "nameless {}", "tru
            "chown {}/file", "touch {}/file", "mkdir {}/folder", "mkfifo {}/fifo", "symlink file {}/link",
            "link {0}/file {0}/twin", "rename {0}/file {0}/moved", "unlink {}/other", "rmdir {}/empty"]
 NO_LANDLOCK = refusing("landlock_create_ruleset", errno.ENOSYS)
-BY_LANDLOCK = "EACCES" if LANDLOCK >= 2 else "ok"
+NEW_NAMES = "write", "create", "mkdir", "mkfifo", "symlink", "link", "rename"
 
 
 @pytest.mark.parametrize("prefix", [[], NO_LANDLOCK], ids=["as it is", "without Landlock"])
@@ -30,10 +30,9 @@ def test_every_kind_of_write_works_in_the_project_and_none_elsewhere(work, place
     work.make(*(f"{top}/{name}" for top in (place, "free") for name in ("file", "other", "empty/")))
     before = snapshot(work.path(place))
     jailed = work.steps("--deny-write", "denied", prefix=prefix)
-    jailed.expect({change.format(place): "EACCES" for change in CHANGES})
-    jailed.expect({f"setxattr {place}/file": "EACCES", f"read {place}/file": OLD, f"lock {place}/file": "ok",
-                   f"raw-write {place}/file": "EROFS", f"raw-write {place}/new": "EROFS",
-                   f"fchmod {place}/file": "EROFS"})
+    jailed.expect({change.format(place): "EACCES" if change.startswith(NEW_NAMES) else "EROFS" for change in CHANGES})
+    jailed.expect({f"setxattr {place}/file": "EROFS", f"read {place}/file": OLD, f"lock {place}/file": "ok",
+                   f"raw-write {place}/new": "ENOSYS" if prefix else "EACCES", f"fchmod {place}/file": "EROFS"})
     jailed.expect({change.format("free"): "EEXIST" if "create" in change else "ok" for change in CHANGES})
     assert snapshot(work.path(place)) == before
     assert sorted(os.listdir(work.path("free"))) == ["fifo", "folder", "link", "moved", "new", "twin"]
@@ -66,7 +65,7 @@ def test_a_link_is_judged_where_it_leads(work):
     work.make("../outside/file", "~/secret", "inner", "out -> ../outside", "to-file -> ../outside/file",
               "dangling -> ../outside/new", "to-secret -> ../home/secret", "../outside/back -> ../project/inner")
     done = work.expect({"write out/new": "EACCES", "write to-file": "EACCES", "write dangling": "EACCES",
-                        "raw-write to-file": "EROFS", "raw-write dangling": "EROFS", "read to-secret": "EACCES",
+                        "raw-write to-file": "EACCES", "raw-write dangling": "EACCES", "read to-secret": "EACCES",
                         "write ../outside/back": "ok", "unlink to-file": "ok"}, "--deny-read", "~/secret")
     assert denied(done.stderr) == [f"{work.outside}/new", f"{work.outside}/file"]
     assert sorted(os.listdir(work.outside)) == ["back", "file"]
@@ -75,7 +74,7 @@ def test_a_link_is_judged_where_it_leads(work):
 
 def test_a_link_that_one_run_plants_does_not_widen_the_next(work):
     work.expect({"symlink ../outside cache": "ok"}, "--allow-write", "cache")
-    done = work.expect({"write cache/new": "EACCES", "raw-write ../outside/new": "EROFS"}, "--allow-write", "cache")
+    done = work.expect({"write cache/new": "EACCES", "raw-write ../outside/new": "EACCES"}, "--allow-write", "cache")
     assert "is left out" in done.stderr and os.listdir(work.outside) == []
 
 
@@ -96,10 +95,10 @@ def test_fifos_and_devices_outside_cannot_be_written_unless_a_rule_names_them(wo
     os.mknod(work.outside / "null", stat.S_IFCHR, os.stat(os.devnull).st_rdev)
     (work.outside / "null").chmod(0o666)
     work.shell("echo >../outside/null")
-    work.expect({"open ../outside/fifo": "EACCES", "raw-open ../outside/fifo": BY_LANDLOCK, "open fifo": "ok",
+    work.expect({"open ../outside/fifo": "EACCES", "raw-open ../outside/fifo": "EACCES", "open fifo": "ok",
                  "open ../outside/named": "ok", "open ../outside/null": "EACCES", "raw-open ../outside/null": "EACCES",
                  "write /dev/null": "ok", "write /dev/zero": "ok"}, "--allow-write", "../outside/named")
-    work.expect({"open ../outside/fifo": "EACCES", "raw-open ../outside/fifo": "ok"}, prefix=NO_LANDLOCK)
+    work.expect({"open ../outside/fifo": "EACCES", "open fifo": "ok"}, prefix=NO_LANDLOCK)
 
 
 def test_inherited_folders_and_paths_are_closed_unless_kept(work, request):
@@ -119,8 +118,8 @@ def test_an_inherited_file_can_be_opened_again_only_as_it_was(work, keep):
 
     work.make("../outside/input", "../outside/output")
     fds = [keep(open(work.outside / name, mode)).fileno() for name, mode in (("input", "r"), ("output", "a"))]
-    assert work.start(inside, *fds, pass_fds=fds).result() == ["EACCES", "ok"]
-    work.expect({f"truncate /dev/fd/{fds[0]}": "EACCES", f"chmod /dev/fd/{fds[0]}": "EACCES"}, pass_fds=fds)
+    assert work.start(inside, *fds, pass_fds=fds).result() == ["EROFS", "ok"]
+    work.expect({f"truncate /dev/fd/{fds[0]}": "EROFS"}, pass_fds=fds)
     assert work.run("echo new >>/dev/stdout", stdout=fds[1]) == (0, "", "")
     assert (work.text("../outside/input"), work.text("../outside/output")) == (OLD, OLD + NEW)
 
@@ -129,7 +128,7 @@ def test_a_nested_user_namespace_works_and_gains_nothing_even_by_leaving_a_chroo
     work.make("~/secret", "../outside/file", "cell/")
     jailed = work.steps("--deny-read", "~/secret").expect({"nest": "ok", "write made": "ok", "chroot cell": "ok"})
     jailed.expect({"chdir " + "../" * 20: "ok", "chroot .": "ok", f"write {work.project}/made": "ok",
-                   f"write {work.outside}/file": "EACCES", f"raw-write {work.outside}/file": "EROFS"})
+                   f"write {work.outside}/file": "EACCES", f"raw-write {work.outside}/file": "EACCES"})
     assert jailed.do("read ~/secret") in ("EACCES", "")  # The cover's mode does not stop its owner's capabilities.
     assert (work.text("made"), work.text("../outside/file")) == (2 * NEW, OLD)
 
@@ -158,7 +157,7 @@ def test_jailds_own_processes_are_no_way_to_the_hosts_tree(work, prefix):
 def test_root_cannot_change_the_kernels_settings(root_jail, folder):
     setting = "/proc/sys/kernel/hostname"  # The world's own. It is opened, and nothing is written.
     assert root_jail.run(f": >>{setting}").status == 0
-    Workspace(root_jail, folder).expect({f"open {setting}": "EACCES", f"raw-open {setting}": "EROFS",
+    Workspace(root_jail, folder).expect({f"open {setting}": "EROFS", f"raw-open {setting}": "EROFS",
                                          f"read {setting}": "world\n", "open /proc/self/comm": "ok"})
 
 
@@ -188,7 +187,7 @@ def test_a_project_under_dev_shm_is_the_hosts_and_has_its_protection(jail, reque
     work = Workspace(jail, top)
     work.make(".git/config", ".env", "../outside/file")
     work.expect({"write made": "ok", "write $TMPDIR/a": "ok", "write .git/config": "EACCES", "read .env": "EACCES",
-                 "raw-write .git/config": "EROFS", "write .bashrc": "EACCES", "read ../outside/file": "ENOENT"},
+                 "raw-write .git/config": "EACCES", "write .bashrc": "EACCES", "read ../outside/file": "ENOENT"},
                 "--deny-read", ".env")
     assert (work.text("made"), work.text(".git/config")) == (NEW, OLD)
 
@@ -216,7 +215,7 @@ def test_under_another_user_the_rules_hold_and_a_missing_path_is_made_with_that_
     work.make("./", "../outside/", "../outside/secret")
     work.expect({"write made": "ok", "write $TMPDIR/a": "ok", "mkdir ../outside/cache": "ok",
                  "write ../outside/log": "ok", "mkdir ../roots/cache": "EACCES", "write ../outside/new": "EACCES",
-                 "raw-write ../outside/new": "EROFS", "read ../outside/secret": "EACCES"},
+                 "raw-write ../outside/new": "EACCES", "read ../outside/secret": "EACCES"},
                 "--user", USER, "--deny-read", "../outside/secret", "--allow-write", "../outside/cache",
                 "--allow-write", "../outside/log", "--allow-write", "../roots/cache")
     for name in "made", "../outside/cache", "../outside/log":
@@ -229,30 +228,29 @@ if platform.machine() == "x86_64":  # On arm64 it would take a 32-bit compiler, 
              "clone": 120, "unshare": 310, "setns": 346, "open_tree": 428, "clone3": 435, "open_tree_attr": 467}
 
     def expect_of_32_bit_calls(work, answers, *options, **settings):
-        """The gate sees none of these calls."""
         lines = [f"$1 {CALLS[name]} {rest}" for name, rest in (call.split(" ", 1) for call in answers)]
         done = work.run("\n".join(lines), compiled("foreign_call"), options=options, **settings)
-        assert dict(zip(answers, done.stdout.split())) == answers and done.stderr == ""
+        assert dict(zip(answers, done.stdout.split())) == answers
 
-    def test_the_kernel_itself_keeps_denied_paths_and_the_folders_above_them_in_place(work):
+    def test_32_bit_calls_leave_denied_paths_and_the_folders_above_them_in_place(work):
         work.make("a/b/kept", "c/secret", "draft", "free/file", ".git/config", "hooks/", ".git/hooks -> ../hooks",
                   "../outside/file")
         expect_of_32_bit_calls(work, {
-            "rename a moved": "EBUSY", "rename a/b a/moved": "EBUSY", "rename c moved": "EBUSY",
-            "rename .git moved": "EBUSY", "rename draft .git/config": "EBUSY", "unlink a/b/kept": "EBUSY",
-            "rename c/secret moved": "EBUSY", "unlink .git/hooks": "EBUSY", "rmdir hooks": "EBUSY",
-            "link .git/config twin": "EXDEV", "link c/secret twin": "EXDEV", "mkdir ../outside/new 0777": "EROFS",
+            "rename a moved": "EACCES", "rename a/b a/moved": "EACCES", "rename c moved": "EACCES",
+            "rename .git moved": "EACCES", "rename draft .git/config": "EACCES", "unlink a/b/kept": "EBUSY",
+            "rename c/secret moved": "EACCES", "unlink .git/hooks": "EBUSY", "rmdir hooks": "EBUSY",
+            "link .git/config twin": "EACCES", "link c/secret twin": "EACCES", "mkdir ../outside/new 0777": "EACCES",
             "chmod ../outside/file 0777": "EROFS", "truncate ../outside/file 0": "EROFS",
             "unlink ../outside/file": "EROFS", "rename free moved": "ok", "rename draft a/b/draft": "ok",
         }, "--deny-write", "a/b/kept", "--deny-read", "c/secret")
         assert [work.text(name) for name in ("a/b/kept", "c/secret", ".git/config", "../outside/file")] == [OLD] * 4
 
-    def test_landlock_keeps_an_inherited_file_read_only(work, keep):
+    def test_an_inherited_file_stays_read_only_for_32_bit_calls(work, keep):
         work.make("../outside/input")
-        expect_of_32_bit_calls(work, {"open /dev/stdin 0": "ok", f"open /dev/stdin {os.O_WRONLY}": BY_LANDLOCK,
-                                      "truncate /dev/stdin 0": "EACCES" if LANDLOCK >= 3 else "ok"},
+        expect_of_32_bit_calls(work, {"open /dev/stdin 0": "ok", f"open /dev/stdin {os.O_WRONLY}": "EROFS",
+                                      "truncate /dev/stdin 0": "EROFS"},
                                stdin=keep(open(work.outside / "input")))
-        assert work.text("../outside/input") == (OLD if LANDLOCK >= 3 else "")
+        assert work.text("../outside/input") == OLD
 
     def test_a_32_bit_call_makes_no_mount_namespace(work):
         expect_of_32_bit_calls(work, {
