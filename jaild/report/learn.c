@@ -66,7 +66,7 @@ void learn_event(struct learn *learn, const struct event *event)
 	if (is_ephemeral && event->route != ROUTE_UDP && !learn->ephemeral.rule[0]) /* a udp: rule takes no range */
 		explain_subject(event, learn->ephemeral.rule);
 	if (event->route == ROUTE_WRITE)
-		learn->missed += !learn_paths_add(&learn->paths, event->to_allow);
+		learn_paths_add(&learn->paths, event, &learn->missed);
 	else
 		add_rule(learn, &learn->allow, explain_subject(event, subject));
 }
@@ -159,7 +159,8 @@ int learn_write(struct learn *learn, struct fault *fault)
 		is_whole &= json_object_set_new(network, "requireHostMatch", json_true()) == 0;
 	AUTO_FREE char *text = json_dumps(root, JSON_INDENT(2) | JSON_SORT_KEYS | JSON_ENSURE_ASCII);
 	if (!is_whole || !text)
-		return fault_set(fault, 0, NULL, "--learn: cannot write '%s': a rule is not UTF-8", learn->path);
+		return fault_set(fault, 0, NULL,
+		                 "--learn: cannot write '%s': a rule is not UTF-8, or there are too many", learn->path);
 	return learn_file_replace(&learn->file, text, fault);
 }
 

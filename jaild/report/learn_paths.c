@@ -3,38 +3,157 @@
 #include "common/bytes.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "policy/files/advice.h"
 #include "policy/files/protected.h"
+#include "policy/settings/load.h"
 
 #include <search.h>
 #include <stdio.h>
 #include <string.h>
 
+enum {
+	ENTRY_OVERHEAD = 64, /* the bytes around a path in the file */
+	LEARNED_BYTES_MAX = SETTINGS_FILE_MAX / 2,
+};
+
+/* The bytes that it takes in the file, or 0 if it is not UTF-8. */
+static size_t size_in_file(const char *path)
+{
+	json_t *text = json_string(path);
+	size_t size = text ? json_dumpb(text, NULL, 0, JSON_ENCODE_ANY | JSON_ENSURE_ASCII) + ENTRY_OVERHEAD : 0;
+	json_decref(text);
+	return size;
+}
+
+/* The index of the first path that does not come before this one. */
+static size_t index_for(const struct learn_paths *learn, const char *path)
+{
+	size_t low = 0, high = learn->count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (path_compare(learn->paths[middle], path) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static size_t count_within(const struct learn_paths *learn, const char *folder)
+{
+	size_t first = index_for(learn, folder), end = first;
+	while (end < learn->count && path_is_within(learn->paths[end], folder))
+		end++;
+	return end - first;
+}
+
 static bool is_covered(const struct learn_paths *learn, const char *path)
 {
-	char folder[PATH_MAX];
-	for (path_join(path, "", folder); !tfind(folder, &learn->seen, text_compare); path_parent(folder, folder))
-		if (!folder[1])
-			return false;
+	size_t at = index_for(learn, path);
+	return (at < learn->count && strcmp(learn->paths[at], path) == 0) ||
+	       (at > 0 && path_is_within(path, learn->paths[at - 1]));
+}
+
+/* Puts it in place of the paths below it. Returns false if the file would then be too large to load. */
+static bool insert(struct learn_paths *learn, const char *path)
+{
+	size_t at = index_for(learn, path), replaced = count_within(learn, path);
+	size_t count = learn->count - replaced + 1, bytes = learn->bytes + size_in_file(path);
+	for (size_t i = at; i < at + replaced; i++)
+		bytes -= size_in_file(learn->paths[i]);
+	bool fits = count <= LEARNED_PATHS_MAX && count + learn->given->count <= FILE_RULES_MAX &&
+	            bytes <= LEARNED_BYTES_MAX;
+	char *copy = fits ? strdup(path) : NULL;
+	if (!copy)
+		return false;
+	for (size_t i = at; i < at + replaced; i++)
+		free(learn->paths[i]);
+	memmove(&learn->paths[at + 1], &learn->paths[at + replaced], (count - at - 1) * sizeof(learn->paths[0]));
+	learn->paths[at] = copy;
+	learn->count = count;
+	learn->bytes = bytes;
 	return true;
 }
 
-bool learn_paths_add(struct learn_paths *learn, const char *path)
+/* Makes room: puts the nearest folder above the path that holds many others in their place, if advice may name it. */
+static bool fold(struct learn_paths *learn, const char *path)
+{
+	char folder[PATH_MAX];
+	for (path_parent(path, folder); folder[1]; path_parent(folder, folder))
+		if (count_within(learn, folder) >= FOLDED_PATHS_MIN)
+			return advice_may_name(learn->given->places.home, folder) && insert(learn, folder);
+	return false;
+}
+
+static size_t count_siblings(const struct learn_paths *learn, const char *folder)
+{
+	size_t count = 0;
+	for (size_t i = index_for(learn, folder); i < learn->count && path_is_within(learn->paths[i], folder); i++)
+		count += !strchr(path_below(learn->paths[i], folder), '/');
+	return count;
+}
+
+static bool lies_in_random_folder(const struct learn_paths *learn, const char *path)
+{
+	char folder[PATH_MAX];
+	for (path_join(path, "", folder); folder[1]; path_parent(folder, folder))
+		if (tfind(folder, &learn->unnamed, text_compare) && advice_is_random(folder))
+			return true;
+	return false;
+}
+
+/* A rule lets the missing folders above its path be made, so those that had no rule of their own lack none now. */
+static void forget_unnamed_above(struct learn_paths *learn, const char *path, size_t *missed)
+{
+	char folder[PATH_MAX];
+	for (path_parent(path, folder); folder[1]; path_parent(folder, folder)) {
+		char **found = tfind(folder, &learn->unnamed, text_compare);
+		if (!found)
+			continue;
+		AUTO_FREE char *text = *found;
+		tdelete(text, &learn->unnamed, text_compare);
+		learn->unnamed_count--;
+		--*missed;
+	}
+}
+
+static void note_unnamed(struct learn_paths *learn, const char *path)
+{
+	const char *home = learn->given->places.home;
+	if (learn->unnamed_count == UNNAMED_PATHS_MAX || (home && path_is_within(home, path)) ||
+	    tfind(path, &learn->unnamed, text_compare))
+		return;
+	char *copy = strdup(path);
+	if (copy && tsearch(copy, &learn->unnamed, text_compare))
+		learn->unnamed_count++;
+	else
+		free(copy);
+}
+
+static bool add(struct learn_paths *learn, const char *path)
 {
 	if (path[0] != '/' || strlen(path) >= PATH_MAX || protected_is_by_name(path))
 		return false;
 	if (is_covered(learn, path))
 		return true;
-	json_t *as_text = json_string(path);
-	json_decref(as_text);
-	char **grown = as_text && learn->count < LEARNED_PATHS_MAX
-	                       ? reallocarray(learn->paths, learn->count + 1, sizeof(*grown))
-	                       : NULL;
-	if (!grown)
+	if (!size_in_file(path) || lies_in_random_folder(learn, path))
 		return false;
-	learn->paths = grown;
-	if (!(grown[learn->count] = strdup(path)))
-		return false;
-	return tsearch(grown[learn->count++], &learn->seen, text_compare) != NULL;
+	char folder[PATH_MAX];
+	path_parent(path, folder);
+	if (count_siblings(learn, folder) >= FOLDED_PATHS_MIN && advice_may_name(learn->given->places.home, folder))
+		return insert(learn, folder);
+	return insert(learn, path) || fold(learn, path);
+}
+
+void learn_paths_add(struct learn_paths *learn, const struct event *event, size_t *missed)
+{
+	if (learn->given && add(learn, event->to_allow)) {
+		forget_unnamed_above(learn, event->to_allow, missed);
+		return;
+	}
+	++*missed;
+	if (learn->given && !event->to_allow[0])
+		note_unnamed(learn, event->subject);
 }
 
 /* Relative to the working folder or the home, so that the file serves in another checkout too. */
@@ -74,11 +193,6 @@ static bool is_to_be_written(const struct file_rule *rule)
 	return rule->origin < FROM_DEFAULT || (rule->origin == FROM_DEFAULT && rule->list == ALLOW_WRITE);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return path_compare(*(char *const *)a, *(char *const *)b);
-}
-
 bool learn_paths_put(struct learn_paths *learn, json_t *root)
 {
 	const struct file_rules *given = learn->given;
@@ -94,17 +208,16 @@ bool learn_paths_put(struct learn_paths *learn, json_t *root)
 	STAILQ_FOREACH(rule, &given->all, link)
 		if (is_to_be_written(rule))
 			result |= put_path(lists[rule->list], &given->places, rule->text, rule->glob);
-	if (learn->count)
-		qsort(learn->paths, learn->count, sizeof(learn->paths[0]), compare_paths);
-	const char *last = NULL;
 	for (size_t i = 0; i < learn->count; i++)
-		if (!last || !path_is_within(learn->paths[i], last))
-			result |= put_path(lists[ALLOW_WRITE], &given->places, last = learn->paths[i], false);
+		result |= put_path(lists[ALLOW_WRITE], &given->places, learn->paths[i], false);
+	size_t count = 0;
+	for (size_t list = 0; list < FILE_LISTS; list++)
+		count += json_array_size(lists[list]);
 	if (given->may_write_git_config)
 		result |= json_object_set_new(section, "allowGitConfig", json_true());
 	if (given->hidden_variable_count || given->shows_keys)
 		result |= json_object_set_new(root, "credentials", credentials_of(given));
-	return result == 0;
+	return result == 0 && count <= FILE_RULES_MAX;
 }
 
 bool learn_paths_can_replace(const struct file_rules *given, const char *key, json_t *section)

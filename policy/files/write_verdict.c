@@ -73,6 +73,8 @@ static bool has_passing_name(const struct write_attempt *attempt)
 {
 	char folder[PATH_MAX];
 	path_parent(attempt->path, folder);
+	if (!attempt->exists && advice_is_random(attempt->path))
+		return true;
 	return attempt->intent == INTENT_CREATE || (attempt->intent == INTENT_MAKE_FOLDER &&
 	                                            (strcmp(folder, "/tmp") == 0 || strcmp(folder, "/var/tmp") == 0));
 }
