@@ -16,8 +16,10 @@ enum write_intent {
 	INTENT_CREATE,          /* a regular file that must not exist */
 	INTENT_CREATE_NAMELESS, /* in the folder that the path names */
 	INTENT_MAKE_FOLDER,
-	INTENT_MAKE_OTHER, /* a link, a FIFO, or the new name of something */
+	INTENT_MAKE_LINK,  /* a symbolic one */
+	INTENT_MAKE_OTHER, /* a FIFO, a socket, or the new name of something */
 	INTENT_REMOVE,
+	INTENT_MOVE, /* away, with all that is in it */
 	INTENT_REPLACE,
 	INTENT_LINK_TO,
 };
@@ -26,12 +28,16 @@ struct write_attempt {
 	enum write_intent intent;
 	const char *path; /* real */
 	bool exists;
+	const char *link_text; /* for INTENT_MAKE_LINK */
 };
 
 /* Whether the attempt adds or removes an entry of the path's folder. */
 bool write_changes_folder(const struct write_attempt *attempt);
 /* Whether it fails, wherever it is made, because the path is missing or is not: -ENOENT, -EEXIST or 0. */
 int write_precondition(const struct write_attempt *attempt);
+
+/* Whether it lies below a folder with MARK_GIT_FOLDER, and no flag has lifted that. */
+bool write_is_in_git_folder(const struct file_plan *plan, const char *path);
 
 struct file_verdict write_verdict_reach(const struct file_plan *plan, const struct write_attempt *attempt);
 
