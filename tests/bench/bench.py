@@ -9,10 +9,11 @@ import sys
 from collections import defaultdict
 from typing import NamedTuple
 
+import file_measures as files
 import world
 from measures import (c_build, inside, interrupted, load, memory, npm_ci, on_one_core, pgbench, rails_test, redis,
-                      share_of_a_core, start_and_exit, start_and_exit_around_sleep, with_every_core_busy)
-from subjects import FAR, WORK, furnish, servers
+                      share_of_a_core, start_and_exit, with_every_core_busy)
+from subjects import FAR, WORK, disk, furnish, servers
 
 IDLE = 8000
 CONFIDENCE = 0.95
@@ -36,7 +37,6 @@ MEASURES |= {
     "CONNECT new connections/s": load("connections", FAR, by_proxy=True),
     "CONNECT bulk, MiB/s": load("bulk", FAR, by_proxy=True),
     "start and exit, ms": start_and_exit,
-    "start and exit around sleep, ms": start_and_exit_around_sleep,
     "Rails test, s": rails_test,
     "npm ci, s": npm_ci,
     "C build, s": c_build,
@@ -44,6 +44,14 @@ MEASURES |= {
     "% of a core, 10 messages/s": share_of_a_core("trickle"),
     "PSS idle, MiB": memory(0),
     "PSS with 8,000 idle, MiB": memory(IDLE),
+    "files: rm -rf, s": files.remove,
+    **{f"files: {name}, s": files.job(*how) for name, how in files.CREATING.items()},
+    **{f"files: {name}, four at once over one": files.four_against_one(*how) for name, how in files.CREATING.items()},
+    "files: start on 500,000, ms": files.start_in_large_project,
+    "files: a command on 500,000, ms": files.command_in_large_project,
+    "files: repair after a save, ms": files.repair,
+    "files: start at the limit on paths, s": files.start_at_the_limit,
+    "files: EINTR in 10,000 creations": files.interrupted_creations,
 }
 # These vary the most, and lie close to their targets. Each round takes them several times.
 NOISY = re.compile(r"cores busy|bulk|^Rails|^C build")
@@ -55,6 +63,10 @@ class Row(NamedTuple):
     subject: str
     base: str | None = None  # the subject that it is divided by
     target: str = ""  # for the ratio or, with no base, for the figure
+
+
+def beside_bubblewrap(measure, target):
+    return Row(measure, "jaild --confine-files", "no jail", target), Row(measure, "bubblewrap, read-only", "no jail")
 
 
 ROWS = [
@@ -90,8 +102,6 @@ ROWS = [
     Row("start and exit, ms", "jaild, 20 file rules", "bubblewrap, 20 mounts", "≤ 1"),
     Row("start and exit, ms", "jaild exec", "jaild", "≤ 0.5"),
     Row("start and exit, ms", "env", "jaild"),
-    Row("start and exit around sleep, ms", "jaild", "bubblewrap"),
-    Row("start and exit around sleep, ms", "jaild, 20 file rules", "bubblewrap, 20 mounts"),
     Row("Rails test, s", "jaild --confine-files", "no jail", "≤ 1.05"),
     Row("npm ci, s", "jaild --confine-files", "no jail", "≤ 1.15"),
     Row("C build, s", "jaild --confine-files", "no jail", "≤ 1.05"),
@@ -99,6 +109,16 @@ ROWS = [
     Row("% of a core, 10 messages/s", "jaild", None, "≤ 1"),
     Row("PSS idle, MiB", "jaild", None, "≤ 2"),
     Row("PSS with 8,000 idle, MiB", "jaild", None, "≤ 8"),
+    *beside_bubblewrap("files: rm -rf, s", "≤ 1.1"),
+    Row("files: rm -rf, s", "jaild --confine-files --on-deny fail", "no jail"),
+    *(row for name in files.CREATING for row in beside_bubblewrap(f"files: {name}, s", "≤ 1.4")),
+    *(row for name in files.CREATING for row in beside_bubblewrap(f"files: {name}, four at once over one", "≤ 1.1")),
+    Row("files: start on 500,000, ms", "jaild, 20 patterns", "jaild, 1 pattern", "≤ 1.3"),
+    Row("files: start on 500,000, ms", "jaild agent, 6 patterns", "find", "≤ 1.5"),
+    Row("files: a command on 500,000, ms", "jaild agent, 6 patterns", "find", "≤ 0.1"),
+    Row("files: repair after a save, ms", "jaild, 5,000 matches", "jaild, 1 match"),
+    Row("files: start at the limit on paths, s", "jaild", "find"),
+    Row("files: EINTR in 10,000 creations", "jaild --confine-files"),
 ]
 
 
@@ -157,14 +177,16 @@ def main():
     parser.add_argument("--rounds", type=int, default=41)
     parser.add_argument("--seconds", type=float, default=0.4)
     parser.add_argument("--only", default="", metavar="PATTERN", help="of the rows, as 'MEASURE: SUBJECT / BASE'")
+    parser.add_argument("--scale", type=float, default=1, help="of the numbers of files, for a trial")
     arguments = parser.parse_args()
+    files.scale = arguments.scale
     if 2 / 2 ** arguments.rounds > 1 - CONFIDENCE:
         parser.error("so few rounds give no interval")
     rows = [row for row in ROWS if re.search(arguments.only, f"{row.measure}: {row.subject} / {row.base}")]
     world.require()
     furnish()
     os.chdir(WORK)
-    with servers():
+    with servers(), disk():
         samples = take_samples(rows, arguments.rounds, arguments.seconds)
     print("| Measure | Subject | Median | Against | Median | Ratio | Target |\n|---|---|--:|---|--:|--:|---|")
     for row in rows:

@@ -4,6 +4,7 @@
  * - `load serve PORT` echoes on PORT, answers once and closes on PORT+1, and pours out bytes on PORT+2.
  * - `load KIND HOST PORT SECONDS` prints a rate. KIND is round-trips, connections or bulk.
  * - `load interrupted HOST PORT SECONDS` connects under a 1 kHz timer, and prints how many in 10,000 fail with EINTR.
+ * - `load interrupted-creations FILE 0 SECONDS` does the same for creating that file.
  * - `load hold HOST PORT 0` waits for its stdin to end. `trickle` in place of `hold` makes ten round trips a second
  *   meanwhile, on the last idle connection.
  *
@@ -13,6 +14,7 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
@@ -164,19 +166,35 @@ static void on_tick(int signal_number)
 {
 }
 
-/* The sockets do not block, so with no jail none would fail. */
-static double count_interrupted(const char *host, int port, double seconds)
+/* The socket does not block, so with no jail this never fails. */
+static bool is_connect_interrupted(const char *host, int port)
 {
 	struct sockaddr_in to = { AF_INET, htons((uint16_t)port), { inet_addr(host) } };
+	int fd = (int)must(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), "socket");
+	bool has_failed = connect(fd, (struct sockaddr *)&to, sizeof(to)) < 0 && errno != EINPROGRESS;
+	must(has_failed && errno != EINTR ? -1 : 0, "connect");
+	close(fd);
+	return has_failed;
+}
+
+static bool is_creation_interrupted(const char *path, int unused)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
+	if (fd < 0 && errno == EINTR)
+		return true;
+	close((int)must(fd, "open"));
+	must(unlink(path), "unlink");
+	return false;
+}
+
+static double count_interrupted(bool (*is_interrupted)(const char *, int), const char *name, int port, double seconds)
+{
 	struct timeval millisecond = { .tv_usec = 1000 };
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_tick }, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ millisecond, millisecond }, NULL);
 	double tried = 0, interrupted = 0, end = now() + seconds;
 	do {
-		int fd = (int)must(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), "socket");
-		if (connect(fd, (struct sockaddr *)&to, sizeof(to)) < 0 && errno != EINPROGRESS)
-			interrupted += (double)must(errno == EINTR ? 1 : -1, "connect");
-		close(fd);
+		interrupted += is_interrupted(name, port);
 		tried++;
 	} while (now() < end);
 	return 10000 * interrupted / tried;
@@ -207,7 +225,9 @@ int main(int argc, char **argv)
 	if (trickles || strcmp(argv[1], "hold") == 0)
 		hold(idle, trickles);
 	else if (strcmp(argv[1], "interrupted") == 0)
-		printf("%f\n", count_interrupted(argv[2], port, strtod(argv[4], NULL)));
+		printf("%f\n", count_interrupted(is_connect_interrupted, argv[2], port, strtod(argv[4], NULL)));
+	else if (strcmp(argv[1], "interrupted-creations") == 0)
+		printf("%f\n", count_interrupted(is_creation_interrupted, argv[2], 0, strtod(argv[4], NULL)));
 	else
 		printf("%f\n", measure(argv[1], argv[2], port, strtod(argv[4], NULL)));
 	return 0;

@@ -14,7 +14,6 @@ from world import JAILD, UID, USER, identity
 from world.jail import descendants
 
 PORT_OF = {"round-trips": FIRST_PORT, "connections": FIRST_PORT + 1, "bulk": FIRST_PORT + 2}
-SLEEP_SECONDS = 0.15
 AS_USER = dict(text=True, **identity(USER))
 # This runs inside the sandbox, so that the sandbox's own start is not counted.
 BETWEEN_COUNTS = ["sh", "-ec", 'count() { read -r line </proc/stat; echo "$line"; }; count; "$@"; count', "sh"]
@@ -27,8 +26,8 @@ class Sample(NamedTuple):
 
 def output_of(subject, command, cwd=WORK):
     done = subprocess.run([*SUBJECTS[subject], *map(str, command)], stdin=subprocess.DEVNULL, capture_output=True,
-                          timeout=120, cwd=cwd, **AS_USER)
-    if done.returncode:
+                          timeout=600, cwd=cwd, **AS_USER)
+    if done.returncode or "jaild: denied writing" in done.stderr:
         raise RuntimeError(f"{subject}: {command}: status {done.returncode}\n{done.stdout}{done.stderr}")
     return done.stdout
 
@@ -137,12 +136,6 @@ def start_and_exit(subject, seconds):
         while time.monotonic() < end:
             times.append(milliseconds_to_run(subject, "/bin/true"))
     return Sample(statistics.median(times))
-
-
-def start_and_exit_around_sleep(subject, _):
-    """A jail that outlasts a tenth of a second has begun to watch folders, and must end that too."""
-    with as_user():
-        return Sample(milliseconds_to_run(subject, "/bin/sleep", str(SLEEP_SECONDS)) - 1000 * SLEEP_SECONDS)
 
 
 def job(project, script, clean_up):

@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import secrets
 import shutil
 import stat
 import subprocess
@@ -19,6 +20,7 @@ BWRAP = "bwrap --unshare-net --unshare-user --unshare-pid".split()
 PASTA = [*"pasta -q -f --config-net -t none -u none -U none -T".split(), ",".join(map(str, PORTS)), "--"]
 BARE_RELAY_PORTS = {port: port + 10000 for port in (FIRST_PORT, 5432, 6379)}
 PROJECTS = Path(SCRATCH, "projects")
+DISK = Path(f"/var/tmp/jaild-bench-{secrets.token_hex(4)}")  # The world's own folders are in memory.
 WORK = PROJECTS / "empty"
 NPM_CACHE = PROJECTS / "npm-cache"
 WRITABLE = [PROJECTS / f"writable{n}" for n in range(7)]
@@ -62,7 +64,8 @@ SUBJECTS = {
     "jaild --no-polling": jaild("--no-polling"),
     "jaild --direct": jaild("--direct"),
     "jaild, 10,000 rules": jaild(f"--config={SCRATCH}/many.json"),
-    "jaild --confine-files": jaild("--confine-files", f"--allow-write={NPM_CACHE}", "--on-deny=fail"),
+    "jaild --confine-files": jaild("--confine-files", f"--allow-write={NPM_CACHE}"),
+    "jaild --confine-files --on-deny fail": jaild("--confine-files", "--on-deny=fail"),
     "jaild, 20 file rules": jaild(*FILE_RULES),
     "jaild exec": [JAILD, "exec", "bench", "--"],
     "env": ["env"],
@@ -73,6 +76,7 @@ SUBJECTS = {
     "bare gate in pasta": [*PASTA, "bare_gate", "connect"],
     "bubblewrap": [*BWRAP, "--dev-bind", "/", "/", "--proc", "/proc"],
     "bubblewrap, 20 mounts": [*BWRAP, *SAME_MOUNTS],
+    "bubblewrap, read-only": [*BWRAP, *f"--ro-bind / / --dev /dev --proc /proc --bind {DISK} {DISK}".split()],
     "sandbox-runtime": ["node", SRT, "--settings", f"{SCRATCH}/srt.json", "--"],
 }
 
@@ -116,6 +120,16 @@ def furnish():
     Path(SCRATCH, "srt.json").write_text(json.dumps({
         "network": {"allowedDomains": [FAR], "deniedDomains": []},
         "filesystem": {"denyRead": [], "allowWrite": [], "denyWrite": []}}))
+
+
+@contextlib.contextmanager
+def disk():
+    DISK.mkdir()
+    try:
+        shutil.chown(DISK, USER, USER)
+        yield
+    finally:
+        subprocess.run(["rm", "-rf", DISK], check=True)
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ FETCHED = Path(__file__).resolve().parents[2] / "build/peers/suites"
 # The world's user may be unable to enter the checkout, and finds the suites and the runner here.
 MOUNTED = HOME + "/suites"
 UNITTESTS = HOME + "/unittests.py"
+PROJECT = SCRATCH + "/project"  # An empty folder of the user's.
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Suite:
     environment: dict = field(default_factory=dict)
     server: Callable = contextlib.nullcontext  # Runs outside the jail.
     allow: tuple = ()
+    options: tuple = ()  # Of jaild's.
 
 
 def cpython(modules, batch, **settings):
@@ -37,6 +39,7 @@ def go(package, batch, sources="go/src", **settings):
                  batch, folder=f"{MOUNTED}/{sources}/{package}", **settings)
 
 
+IN_PROJECT = {"folder": PROJECT, "options": ("--confine-files",)}
 SUITES = {
     "cpython-socket": cpython("socket", batch=100),
     # It asks for the resource "network", but uses only the loopback.
@@ -51,4 +54,9 @@ SUITES = {
     "go-pq": go("github.com/lib/pq", batch=300, sources="pq/usr/share/gocode/src",
                 server=services.postgres, allow=("localhost:5432",),
                 environment={"PGHOST": "localhost", "PGPORT": "5432", "PGUSER": "postgres", "PGDATABASE": "postgres"}),
+    # With file rules, under which the gate performs each call that creates a name or opens a file for writing.
+    "cpython-os": cpython("os posix posixpath fileio fcntl stat", batch=200, **IN_PROJECT),
+    "cpython-files": cpython("shutil tempfile pathlib glob filecmp mailbox dbm_dumb", batch=400, **IN_PROJECT),
+    # It ignores TMPDIR in places.
+    "go-os": go("os", batch=100, options=("--allow-write", SCRATCH, "--allow-write", "/tmp")),
 }
