@@ -43,8 +43,10 @@ kernels = pytest.mark.parametrize("prefix", [[], without_landlock()], ids=["this
 
 # {name: (mode, is the user's)}. Each folder holds all of FILES and LINKS, a FIFO and two folders.
 FOLDERS = {".": (0o777, True), "plain": (0o755, True), "setgid": (0o2777, False), "sticky": (0o1777, False),
-           "unwritable": (0o555, True), "unsearchable": (0o666, True), "unreadable": (0o333, True),
+           "unwritable": (0o555, True), "unsearchable": (0o777, True), "unreadable": (0o777, True),
            "foreign": (0o775, False), "acl": (0o777, True)}
+# A folder that is closed when the jail starts is protected whole, so the program closes these itself.
+CLOSING = [("fchmodat", TOP, b"unsearchable", 0o666), ("fchmodat", TOP, b"unreadable", 0o333)]
 FILES = {"file": (0o644, True), "readonly": (0o444, True), "writeonly": (0o200, True), "setuid": (0o6777, True),
          "theirs": (0o664, False), "shared": (0o666, False)}
 LINKS = {"to-file": "file", "to-folder": "empty", "dangling": "new0", "chain": "dangling", "loop": "loop",
@@ -77,6 +79,11 @@ def plant(top, owner):
     os.setxattr(top / "acl", "system.posix_acl_default", DEFAULT_ACL)
 
 
+def start_of(path):
+    with open(path, "rb") as file:
+        return file.read(20)
+
+
 def tree_of(top):
     """{path: all that is known of it but times and the inode's number}."""
     found, first_names = {}, {}
@@ -86,7 +93,7 @@ def tree_of(top):
             "mode": oct(status.st_mode), "owner": (status.st_uid, status.st_gid), "links": status.st_nlink,
             "size": not stat.S_ISDIR(status.st_mode) and status.st_size,
             "first name": first_names.setdefault(status.st_ino, path),
-            "holds": Path(path).read_bytes()[:20] if stat.S_ISREG(status.st_mode) else
+            "holds": start_of(path) if stat.S_ISREG(status.st_mode) else
             stat.S_ISLNK(status.st_mode) and os.readlink(path),
             "attributes": {name: os.getxattr(path, name, follow_symlinks=False)
                            for name in os.listxattr(path, follow_symlinks=False)}}
@@ -274,13 +281,13 @@ def compare(work, prefix, first=(), changes_ids=False, options=()):
     """`first` are the calls with which each round starts. Returns each call with its result."""
     program = shutil.copy(file_calls.__file__, work.top)
     # Root has fewer capabilities in any jail, so it gives up the same ones outside.
-    held = work.jail.run("grep CapPrm /proc/self/status").stdout.split()[1]
-    first = [("keep_capabilities", int(held, 16)), *first]
+    held = int(work.jail.run("grep CapPrm /proc/self/status").stdout.split()[1], 16)
+    opening = [*CLOSING, *[("keep_capabilities", held)] * (held != 0), *first]
     places, rounds = [work.project / str(number) for number in range(ROUNDS)], []
     for place in places:
-        calls = Calls(f"{SEED} {place.name} {first[1:]} {changes_ids} {options}")
+        calls = Calls(f"{SEED} {place.name} {list(first)} {changes_ids} {options}")
         calls.begin("" if ("chroot", b".") in first else str(place / PADDING), LANDLOCK >= 2 and not prefix, changes_ids)
-        rounds.append((str(place / PADDING), [*(("must", *call) for call in first),
+        rounds.append((str(place / PADDING), [*(("must", *call) for call in opening),
                                               *(calls.draw() for _ in range(CALLS))]))
 
     def play(start):
@@ -485,7 +492,8 @@ if platform.machine() == "x86_64":  # On arm64 it would take a 32-bit compiler, 
         script = "\n".join(f"echo {name} {rest}: $($1 {NUMBERS[name]} {rest})"
                            for name, rest in (call.split(" ", 1) for call in CALLS_OF_32_BITS))
         command = argument_list(script, compiled("foreign_call"))
-        outside = work.jail.spawn(command, cwd=work.project).finish(), tree_of(work.project)
+        outside, tree = work.jail.spawn(command, cwd=work.project).finish().stdout, tree_of(work.project)
         work.shell("rm -r ./*")
-        assert (work.run(command), tree_of(work.project)) == outside
-        assert outside[0].stdout.count(": ok") == 20
+        done = work.run(command)
+        assert [pair for pair in zip(outside.splitlines(), done.stdout.splitlines()) if pair[0] != pair[1]] == []
+        assert (done, tree_of(work.project)) == ((0, outside, ""), tree) and outside.count(": ok") == 20
