@@ -75,12 +75,13 @@ enum message_type {
 	MSG_COMMIT,        /* the change is whole; to the bridge too */
 	MSG_PUBLISH,       /* publish; to the bridge too, with a socket unless it is a range */
 	MSG_STATUS,        /* status */
-	MSG_AGENT_FACTS,   /* the agent's shell prefix asks for them */
+	MSG_AGENT_FACTS,   /* the agent's shell prefix or hook asks for them */
+	MSG_NEW_SKILLS,    /* folder: the agent may load skills from it that jaild has not checked; from the gate too */
 	MSG_WATCH,         /* send me events and questions */
 	MSG_DECISION,      /* decision: on a question; to the bridge too, for each attempt */
 	MSG_HEAR,          /* with the descriptor to which lines for this client go */
 	MSG_SPAWN,         /* spawn: with a channel for the command's monitor; to the spawner too */
-	MSG_COMMAND_ENDED, /* the one that this client has spawned */
+	MSG_COMMAND_ENDED, /* exited: the one that this client has spawned */
 	MSG_STOP,          /* end the jail; to the gate too */
 
 	/* To such a client. */

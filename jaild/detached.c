@@ -30,7 +30,7 @@ static int launcher_main(struct options *options, struct naming naming, int *fd)
 	return STATUS_FAILED;
 }
 
-int detached_start(struct detached *out, struct options *options, int *listener, const char *agent_facts,
+int detached_start(struct detached *out, struct options *options, int *listener, struct agent_session *agent,
                    struct fault *fault)
 {
 	AUTO_CLOSE int claim = fd_move(listener), ours = -1, theirs = -1;
@@ -40,7 +40,7 @@ int detached_start(struct detached *out, struct options *options, int *listener,
 		return fault_set(fault, errno, NULL, "cannot start the launcher");
 	if (out->launcher == 0) {
 		fd_close(&ours);
-		_exit(launcher_main(options, (struct naming){ claim, .agent_facts = agent_facts }, &theirs));
+		_exit(launcher_main(options, (struct naming){ claim, .agent = agent }, &theirs));
 	}
 	fd_close(&claim);
 	fd_close(&theirs);

@@ -8,8 +8,8 @@ struct detached {
 	struct channel channel;
 };
 
-/* Takes the listener, and returns once the jail is ready. For `agent_facts`, see launcher.h. */
-int detached_start(struct detached *out, struct options *options, int *listener, const char *agent_facts,
+/* Takes the listener, and returns once the jail is ready. For `agent`, see launcher.h. */
+int detached_start(struct detached *out, struct options *options, int *listener, struct agent_session *agent,
                    struct fault *fault);
 
 /* For an agent's jail: ends it, and waits. Returns 0, 123 if --on-deny says so, or a negative errno if it had failed.

@@ -143,7 +143,7 @@ static void on_gate_ready(void *owner, const struct message *message, int *fd)
 	channel_send(launcher->starter, message, NULL);
 	ev_io_init(&launcher->starter_gone, on_starter_gone, launcher->starter->fd, EV_READ);
 	launcher->starter_gone.data = launcher;
-	watch_if(launcher->loop, &launcher->starter_gone, launcher->naming->agent_facts);
+	watch_if(launcher->loop, &launcher->starter_gone, launcher->naming->agent);
 }
 
 /* With no command it is the spawner that has been stopped, and nobody else would continue it. */
@@ -235,6 +235,7 @@ static const struct message_rule from_gate[] = {
 	{ MSG_NOTICE, PHASE_SERVING, on_notice },
 	{ MSG_NO_DATAGRAMS, PHASE_SERVING, on_refused },
 	{ MSG_NO_SSH_AGENT, PHASE_SERVING, on_refused },
+	{ MSG_NEW_SKILLS, PHASE_SERVING, pass_to_control },
 	{ MSG_CHECK_FILES, PHASE_SERVING, on_files_checked },
 	{ MSG_STOPPED, PHASE_SERVING, on_stopped },
 	{ MSG_EXITED, PHASE_SERVING, on_exited, .next = PHASE_ENDED },
@@ -336,7 +337,7 @@ static int open_control(struct launcher *launcher, int *spawner)
 		                         &launcher->report,
 		                         &launcher->bridge.channel,
 		                         &launcher->gate.channel,
-		                         launcher->naming->agent_facts,
+		                         launcher->naming->agent,
 		                         wake_children,
 		                         stop_jail,
 		                         launcher };
@@ -475,6 +476,8 @@ static int run_to_end(struct launcher *launcher)
 		kill_tree(true);
 	if (result < 0)
 		return find_crash(launcher) ?: result;
+	if (!launcher->starter && launcher->ending.status)
+		report_failure(&launcher->report, NO_EXEC);
 	struct fault closing;
 	if (report_close(&launcher->report, launcher->events_lost, !launcher->has_fault, &closing) < 0) {
 		*launcher->fault = closing;

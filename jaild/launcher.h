@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/channel.h"
+#include "jaild/agent/session.h"
 #include "jaild/cli/options.h"
 
 struct naming {
@@ -9,7 +10,7 @@ struct naming {
 	/* For a jail with no command: whoever started it, and waits for MSG_READY. Otherwise NULL. */
 	struct channel *starter;
 	/* For `jaild agent`, whose jail also ends when the starter does. Otherwise NULL. */
-	const char *agent_facts;
+	struct agent_session *agent;
 };
 
 struct ending {

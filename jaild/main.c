@@ -1,6 +1,7 @@
 #include "common/text.h"
 #include "gate/setup/saved_state.h"
 #include "jaild/agent/prefix.h"
+#include "jaild/agent/skill_guard.h"
 #include "jaild/ci/shell.h"
 #include "jaild/cli/commands.h"
 #include "jaild/cli/usage.h"
@@ -79,6 +80,8 @@ int main(int argc, char **argv)
 		return refuse(NULL);
 	if (argc == 2 && prefix_agent_in(argv[0]))
 		return prefix_main(prefix_agent_in(argv[0]), argv[1]);
+	if (argc == 3 && prefix_agent_in(argv[0]))
+		return skill_guard_main(prefix_agent_in(argv[0]));
 	for (const struct command_entry *command = commands; command->name; command++)
 		if (strcmp(argv[1], command->name) == 0)
 			return run_command(command, argc - 1, argv + 1);

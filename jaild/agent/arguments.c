@@ -60,6 +60,8 @@ static int take_option(struct agent_arguments *out, char *const *word, struct fa
 		json_array_append_new(out->plugins, json_string_nocheck(take_value(&word)));
 	else if (is_option(*word, "--setting-sources"))
 		out->sources = take_value(&word);
+	else if (is_option(*word, "--worktree") || strcmp(*word, "-w") == 0)
+		out->worktree = take_value(&word);
 	return 0;
 }
 

@@ -13,6 +13,7 @@ struct agent_arguments {
 	json_t *plugins;           /* of --plugin-dir */
 	const char *sources;       /* of --setting-sources */
 	char **passed;             /* all but --settings, with room for a new one after the program */
+	const char *worktree;      /* the name that --worktree gives, or NULL */
 };
 
 int agent_arguments_read(char *const *command, struct agent_arguments *out, struct fault *fault);

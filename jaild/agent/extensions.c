@@ -12,15 +12,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define UNSEARCHED "any skills in its subfolders, which are too many to search"
-
 const char *const plugin_files[] = { ".claude-plugin/plugin.json", "hooks/hooks.json", ".mcp.json", ".lsp.json", NULL };
 
 struct search {
-	const char *work, *claude_home; /* real */
-	json_t *found;
+	const char *claude_home; /* real */
+	json_t *found, *checked;
 	json_t *seen; /* the real paths of folders, since links can form a loop */
-	size_t names, depth;
+	size_t names, project_names, depth;
 	struct fault *fault;
 	int result;
 };
@@ -89,12 +87,18 @@ static int add_plugin(struct search *search, const char *path, const char *real)
 	return add_request(search, real, out, &request);
 }
 
-static bool is_within_limits(const struct search *search)
+static bool is_within_limits(const struct search *search, size_t names)
 {
-	return search->names < EXTENSION_SEARCH_MAX && search->depth < EXTENSION_DEPTH_MAX;
+	return names < EXTENSION_SEARCH_MAX && search->depth < EXTENSION_DEPTH_MAX;
 }
 
-/* Claude Code loads nothing from these. */
+static void note_checked(struct search *search, const char *real)
+{
+	if (json_object_set_new_nocheck(search->checked, real, json_true()) < 0)
+		search->result = fault_no_memory(search->fault);
+}
+
+/* They are vast. Claude Code seldom loads skills from them, and those then count as unchecked. */
 static bool is_passed_over(const char *name)
 {
 	return strcmp(name, ".git") == 0 || strcmp(name, "node_modules") == 0;
@@ -114,8 +118,7 @@ static bool on_extension(void *owner, const char *path, const char *name, mode_t
 	struct real_path real;
 	real_path_find("/", path, NULL, &real);
 	bool is_plugin = strcmp(name, ".claude-plugin") == 0;
-	search->names++;
-	if (!is_within_limits(search)) {
+	if (!is_within_limits(search, ++search->names)) {
 		search->result = fault_set(search->fault, 0, NULL, "too much to search for skills at %s", path);
 	} else if (is_plugin || (S_ISREG(real.type) && fnmatch("*.md", name, FNM_CASEFOLD) == 0)) {
 		search->result = is_plugin ? add_plugin(search, path, real.text) : add_markdown(search, real.text);
@@ -123,6 +126,8 @@ static bool on_extension(void *owner, const char *path, const char *name, mode_t
 		json_object_set_new_nocheck(search->seen, real.text, json_true());
 		descend(search, path, on_extension);
 	}
+	if (strcmp(name, "SKILL.md") == 0 && strcmp(path, real.text) != 0)
+		note_checked(search, real.text);
 	return search->result == 0;
 }
 
@@ -137,30 +142,42 @@ static void search_claude_folder(struct search *search, const char *project)
 	for (size_t i = 0; search->result == 0 && i < COUNT(names); i++)
 		if (path_join(project, names[i], path))
 			on_extension(search, path, names[i], 0);
+	real_path_find(project, names[0], NULL, &real);
+	if (S_ISDIR(real.type))
+		note_checked(search, real.text);
+}
+
+/* A folder's count of links is two if it has no subfolder, or else the file system does not keep that count. */
+static bool has_only_files(const char *folder)
+{
+	char path[PATH_MAX];
+	struct stat status;
+	return lstat(folder, &status) == 0 && status.st_nlink == 2 && path_join(folder, ".claude", path) &&
+	       lstat(path, &status) < 0;
 }
 
 /* Claude Code loads a subfolder's skills once it has read a file there. */
 static bool on_project_entry(void *owner, const char *path, const char *name, mode_t type)
 {
 	struct search *search = owner;
-	search->names++;
-	if (!is_within_limits(search))
-		search->result = add(search, search->work, json_string(UNSEARCHED));
-	else if (strcmp(name, ".claude") == 0)
+	if (!is_within_limits(search, ++search->project_names))
+		return false;
+	if (strcmp(name, ".claude") == 0)
 		search_claude_folder(search, path_parent(path, (char[PATH_MAX]){ "" }));
-	else if (S_ISDIR(type) && !is_passed_over(name))
+	else if (S_ISDIR(type) && !is_passed_over(name) && !has_only_files(path))
 		descend(search, path, on_project_entry);
-	return search->result == 0 && is_within_limits(search);
+	return search->result == 0;
 }
 
-json_t *extensions_find(const char *work, json_t *folders, const char *claude_home, struct fault *fault)
+json_t *extensions_find(const char *work, json_t *folders, const char *claude_home, json_t *checked,
+                        struct fault *fault)
 {
 	json_auto_t *seen = json_object(), *found = json_object();
 	if ((!seen || !found) && fault_no_memory(fault) < 0)
 		return NULL;
 	struct real_path home, real;
 	real_path_find("/", claude_home, NULL, &home);
-	struct search search = { work, home.text, found, seen, .fault = fault };
+	struct search search = { home.text, found, checked, seen, .fault = fault };
 	for (size_t i = 0; i < json_array_size(folders); i++) {
 		real_path_find(work, json_string_value(json_array_get(folders, i)), NULL, &real);
 		search_claude_folder(&search, real.text);

@@ -3,6 +3,7 @@
 #include "common/path.h"
 #include "jaild/agent/answers.h"
 #include "jaild/agent/escapes.h"
+#include "jaild/agent/skill_guard.h"
 #include "policy/settings/anchor.h"
 #include "policy/settings/reader.h"
 
@@ -61,19 +62,37 @@ static int protect_state(json_t *settings)
 	return add_permission(settings, "deny", rule);
 }
 
+/*
+ * The PowerShell tool uses no prefix. After EnterWorktree, Claude Code goes on to take its settings from the worktree,
+ * and commands can write those, or the commit from which they come.
+ */
+static int deny_tools(json_t *settings)
+{
+	return add_permission(settings, "deny", "PowerShell") ?: add_permission(settings, "deny", "EnterWorktree");
+}
+
+/* A project must not switch jaild's hook off. If the user switches all hooks off, a skill's do not run either. */
+static int keep_hooks_on(json_t *all, const struct settings *settings)
+{
+	for (const struct settings_file *file = settings->files; file; file = file->next)
+		if (file->is_trusted && file->kind != SOURCE_NAMED &&
+		    json_is_true(json_object_get(file->root, "disableAllHooks")))
+			return 0;
+	return json_object_set_new(all, "disableAllHooks", json_false());
+}
+
 char *overrides_make(const struct settings *settings, const struct agent_arguments *arguments, const char *prefix,
                      struct fault *fault)
 {
 	json_auto_t *all = json_deep_copy(arguments->settings), *own = make_own(prefix);
-	/* The PowerShell tool uses no prefix. */
-	char *text = (arguments->settings_path && keep_folder(all, arguments->settings_path) < 0) ||
-	                             json_object_update_recursive(all, own) < 0 ||
-	                             add_permission(all, "deny", "PowerShell") < 0 || protect_state(all) < 0 ||
-	                             (runs_unasked(settings) && add_permission(all, "allow", "Bash") < 0)
-	                     ? NULL
-	                     : json_dumps(all, JSON_COMPACT);
+	int result = arguments->settings_path ? keep_folder(all, arguments->settings_path) : 0;
+	result = result ?: json_object_update_recursive(all, own) ?: deny_tools(all) ?: protect_state(all);
+	result = result ?: skill_guard_install(all, prefix) ?: keep_hooks_on(all, settings);
+	if (result == 0 && runs_unasked(settings))
+		result = add_permission(all, "allow", "Bash");
+	char *text = result < 0 ? NULL : json_dumps(all, JSON_COMPACT);
 	if (!text)
-		fault_set(fault, 0, "lists for permissions.allow and permissions.deny",
+		fault_set(fault, 0, "lists for permissions.allow, permissions.deny and each event of hooks",
 		          "cannot add to claude's --settings");
 	return text;
 }

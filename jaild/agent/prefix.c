@@ -47,12 +47,17 @@ static int run_outside(json_t *commands, char *const *arguments)
 	return status;
 }
 
-static int run_inside(pid_t agent, char *const *arguments, struct hand_back *back)
+static int run_inside(pid_t agent, json_t *facts, char *const *arguments, struct hand_back *back)
 {
 	struct fault fault;
 	int control = control_connect_to_agents(agent, &fault);
 	if (control < 0)
 		return say_fault(&fault);
+	size_t index;
+	json_t *name;
+	/* The jail itself unsets only those that were known at its start. */
+	json_array_foreach(json_object_get(facts, "hidden_variables"), index, name)
+		unsetenv(json_string_value(name) ?: "");
 	unsetenv(PREFIX_VARIABLE); /* a claude that is started inside is jailed already */
 	int wait_status = exec_command(&control, &(struct exec_request){ arguments });
 	hand_back_finish(back);
@@ -62,17 +67,17 @@ static int run_inside(pid_t agent, char *const *arguments, struct hand_back *bac
 int prefix_main(pid_t agent, const char *line)
 {
 	struct fault fault;
+	int control = control_connect_to_agents(agent, &fault);
+	json_auto_t *facts = control_fetch(&control, &(struct message){ MSG_AGENT_FACTS }, &fault);
+	if (!facts)
+		return say_fault(&fault);
 	struct hand_back back;
 	AUTO_FREE char *of_model = hand_back_folder(&back, line);
 	if (of_model)
-		return run_inside(agent, (char *[]){ find_shell(), "-c", of_model, NULL }, &back);
+		return run_inside(agent, facts, (char *[]){ find_shell(), "-c", of_model, NULL }, &back);
 	char *arguments[] = { "/bin/sh", "-c", (char *)line, NULL };
-	int control = control_connect_to_agents(agent, &fault);
-	json_auto_t *commands = control_fetch(&control, &(struct message){ MSG_AGENT_FACTS }, &fault);
-	if (!commands)
-		return say_fault(&fault);
-	if (own_commands_have(commands, line))
-		return run_outside(commands, arguments);
+	if (own_commands_have(facts, line))
+		return run_outside(facts, arguments);
 	hand_back_variables(&back);
-	return run_inside(agent, arguments, &back);
+	return run_inside(agent, facts, arguments, &back);
 }

@@ -39,14 +39,42 @@ static int check_count(const struct trust *trust, struct fault *fault)
 	               : 0;
 }
 
+static bool is_exception_of_project(const struct file_rule *rule)
+{
+	return rule->list == ALLOW_READ && rule->layer == LAYER_PROJECT;
+}
+
 /* Only a survey of the disk tells whether such a rule would show what another hides. */
 static bool has_exception_of_project(const struct file_rules *rules)
 {
 	const struct file_rule *rule;
 	STAILQ_FOREACH(rule, &rules->all, link)
-		if (rule->list == ALLOW_READ && rule->layer == LAYER_PROJECT)
+		if (is_exception_of_project(rule))
 			return true;
 	return false;
+}
+
+static bool covers_exception(const struct file_rules *rules, const struct file_rule *pattern)
+{
+	const struct file_rule *rule;
+	STAILQ_FOREACH(rule, &rules->all, link)
+		if (is_exception_of_project(rule) && strncmp(rule->text, pattern->text, pattern->fixed) == 0 &&
+		    glob_covers(pattern->glob, rule->text + pattern->fixed + (rule->text[pattern->fixed] == '/')))
+			return true;
+	return false;
+}
+
+/* The jail's own survey is yet to come, and the tree should not be walked twice. */
+static void spare_the_walk(struct file_rules *rules)
+{
+	rules->protects_no_names = true;
+	for (struct file_rule *rule = STAILQ_FIRST(&rules->all), *next; rule; rule = next) {
+		next = STAILQ_NEXT(rule, link);
+		if (rule->glob && !covers_exception(rules, rule)) {
+			STAILQ_REMOVE(&rules->all, rule, file_rule, link);
+			file_rule_free(rule);
+		}
+	}
 }
 
 json_t *agent_rules_find_requests(const struct sources *sources, const struct options *options, struct fault *fault)
@@ -56,8 +84,10 @@ json_t *agent_rules_find_requests(const struct sources *sources, const struct op
 	struct file_options files = { .flags = options->files.flags, .flag_count = options->files.flag_count };
 	int result = trust.requests ? read_network(sources, &settings, fault) : fault_no_memory(fault);
 	result = result ?: file_options_read(&files, &settings, &options->user, fault);
-	if (result == 0 && has_exception_of_project(&files.rules))
+	if (result == 0 && has_exception_of_project(&files.rules)) {
+		spare_the_walk(&files.rules);
 		result = file_options_survey(&files, &settings, &options->user, SURVEY_QUIETLY, fault);
+	}
 	file_options_forget(&files);
 	settings_free(&settings);
 	if (result == 0 && check_count(&trust, fault) == 0)
@@ -157,6 +187,16 @@ static int guard_temporary_files(struct file_rules *rules, struct fault *fault)
 	return result;
 }
 
+static int protect_skills(struct file_rules *rules, json_t *checked, struct fault *fault)
+{
+	const char *path;
+	json_t *value;
+	json_object_foreach(checked, path, value)
+		if (file_rules_protect(rules, path, fault) < 0)
+			return -EINVAL;
+	return 0;
+}
+
 static int hide_key(struct file_rules *rules, struct fault *fault)
 {
 	for (const char *const *name = agent_key_variables; !rules->shows_keys && *name; name++)
@@ -195,7 +235,8 @@ int agent_rules_load(const struct sources *sources, const struct agent_arguments
 	int result = read_network(sources, settings, fault) ?: options_settle(options, fault);
 	result = result ?: file_options_read(&options->files, settings, &options->user, fault);
 	result = result ?: check_working_folder(rules, fault) ?: refuse_untrusted(&trust, fault);
-	result = result ?: add_arguments(rules, arguments, fault) ?: guard_temporary_files(rules, fault) ?: hide_key(rules, fault);
+	result = result ?: add_arguments(rules, arguments, fault) ?: guard_temporary_files(rules, fault);
+	result = result ?: protect_skills(rules, sources->checked_skills, fault) ?: hide_key(rules, fault);
 	result = result
 	                 ?: file_options_survey(&options->files, settings, &options->user,
 	                                        SURVEY_FOR_JAIL | (options->quiet ? SURVEY_QUIETLY : 0), fault);

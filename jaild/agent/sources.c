@@ -13,8 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MANAGED_FOLDER "/etc/claude-code"
-
 enum {
 	BLANK_BYTES_MAX = 4096,
 };
@@ -50,11 +48,28 @@ static json_t *read_state(const char *path)
 }
 
 /* Claude Code's own sandbox leaves empty files behind. */
-static bool is_blank(const char *path)
+bool source_is_blank(const char *path)
 {
 	AUTO_FREE char *text = NULL;
 	ssize_t length = file_read(path, BLANK_BYTES_MAX, &text);
 	return length >= 0 && strspn(text, " \t\r\n") == (size_t)length;
+}
+
+int source_find_file(const char *path, struct stat *status, struct fault *fault)
+{
+	if (stat(path, status) < 0)
+		return errno == ENOENT || errno == ENOTDIR ? 0 : fault_set(fault, errno, NULL, "cannot read %s", path);
+	/* A project could make it a link to a terminal or a FIFO. */
+	return S_ISREG(status->st_mode) ? 1 : fault_set(fault, 0, "removing it", "%s is not a regular file", path);
+}
+
+static int add_absent(struct sources *sources, enum source_kind kind, const char *path, struct fault *fault)
+{
+	if (sources->absent_count == SOURCES_MAX)
+		return fault_set(fault, 0, NULL, "more than %d settings files", SOURCES_MAX);
+	struct source *source = &sources->absent[sources->absent_count++];
+	*source = (struct source){ kind, strdup(path), NULL, kind != SOURCE_PROJECT };
+	return source->path ? 0 : fault_no_memory(fault);
 }
 
 static int add_file(struct sources *sources, enum source_kind kind, const char *folder, const char *name,
@@ -62,16 +77,15 @@ static int add_file(struct sources *sources, enum source_kind kind, const char *
 {
 	char path[PATH_MAX];
 	struct stat status;
-	errno = ENAMETOOLONG;
-	if (!path_join(folder, name, path) || stat(path, &status) < 0)
-		return errno == ENOENT || errno == ENOTDIR
-		               ? 0
-		               : fault_set(fault, errno, NULL, "cannot read %s in %s", name, folder);
-	/* A project could make it a link to a terminal or a FIFO. */
-	if (!S_ISREG(status.st_mode))
-		return fault_set(fault, 0, "removing it", "%s is not a regular file", path);
+	if (!path_join(folder, name, path))
+		return fault_set(fault, ENAMETOOLONG, NULL, "cannot read %s in %s", name, folder);
+	int found = source_find_file(path, &status, fault);
+	if (found < 0)
+		return found;
+	if (!found || source_is_blank(path))
+		return kind < SOURCE_SERVERS ? add_absent(sources, kind, path, fault) : 0;
 	const struct source *same = find_same(sources, &status);
-	if (is_blank(path) || (same && source_holds_rules(same) == (kind < SOURCE_SERVERS) && kind != SOURCE_MANAGED))
+	if (same && source_holds_rules(same) == (kind < SOURCE_SERVERS) && kind != SOURCE_MANAGED)
 		return 0;
 	return add(sources, kind, path, kind == SOURCE_STATE ? read_state(path) : settings_read(path, fault), fault);
 }
@@ -81,7 +95,7 @@ static int add_managed(struct sources *sources, const char *claude_home, struct 
 	size_t first = sources->count;
 	int result = add_file(sources, SOURCE_MANAGED, MANAGED_FOLDER, "managed-settings.json", fault);
 	glob_t parts = { 0 };
-	glob(MANAGED_FOLDER "/managed-settings.d/*.json", 0, NULL, &parts);
+	glob(MANAGED_PARTS, 0, NULL, &parts);
 	for (size_t i = 0; i < parts.gl_pathc; i++)
 		result = result ?: add_file(sources, SOURCE_MANAGED, "/", parts.gl_pathv[i] + 1, fault);
 	globfree(&parts);
@@ -139,6 +153,36 @@ static int add_local(struct sources *sources, struct fault *fault)
 	return add_file(sources, SOURCE_PROJECT, sources->work, name, fault);
 }
 
+/* Claude Code makes it for --worktree, unless an earlier session has left it, and takes it for the project. */
+static bool find_worktree(const struct sources *sources, const struct agent_arguments *arguments, char out[PATH_MAX])
+{
+	if (!arguments->worktree || !arguments->worktree[0])
+		return false;
+	find_top(sources->work, out);
+	char main_tree[PATH_MAX];
+	if (!path_join(find_main_tree(out, main_tree) ? main_tree : out, ".claude/worktrees", out))
+		return false;
+	size_t start = strlen(out) + 1;
+	if (!path_join(out, arguments->worktree, out))
+		return false;
+	for (char *at = out + start; (at = strchr(at, '/'));)
+		*at = '+';
+	return true;
+}
+
+static int add_worktree(struct sources *sources, const struct agent_arguments *arguments, struct fault *fault)
+{
+	char folder[PATH_MAX];
+	if (!find_worktree(sources, arguments, folder))
+		return 0;
+	int result = add_file(sources, SOURCE_SERVERS, folder, ".mcp.json", fault);
+	if (agent_arguments_want(arguments, "project"))
+		result = result ?: add_file(sources, SOURCE_PROJECT, folder, ".claude/settings.json", fault);
+	if (agent_arguments_want(arguments, "local"))
+		result = result ?: add_file(sources, SOURCE_PROJECT, folder, ".claude/settings.local.json", fault);
+	return result;
+}
+
 static int add_servers(struct sources *sources, struct fault *fault)
 {
 	char folder[PATH_MAX];
@@ -160,9 +204,13 @@ static int add_extensions(struct sources *sources, const struct agent_arguments 
 		result |= json_array_append_new(folders, json_string_nocheck(folder));
 	if (find_main_tree(top, folder))
 		result |= json_array_append_new(folders, json_string_nocheck(folder));
+	if (find_worktree(sources, arguments, folder))
+		result |= json_array_append_new(folders, json_string_nocheck(folder));
 	if (result < 0)
 		return fault_no_memory(fault);
-	return (sources->extensions = extensions_find(sources->work, folders, claude_home, fault)) ? 0 : -EINVAL;
+	sources->checked_skills = json_object();
+	sources->extensions = extensions_find(sources->work, folders, claude_home, sources->checked_skills, fault);
+	return sources->extensions ? 0 : -EINVAL;
 }
 
 /* Returns whether the path is that of a file which has been found, and needs no other reading. */
@@ -212,7 +260,7 @@ static int find_homes(const char *work, char claude_home[PATH_MAX], char state_f
 int sources_find(struct sources *sources, const struct agent_arguments *arguments, const char *const *named,
                  size_t named_count, struct fault *fault)
 {
-	char claude_home[PATH_MAX], state_folder[PATH_MAX];
+	char *claude_home = sources->claude_home, state_folder[PATH_MAX];
 	if (!(sources->work = getcwd(NULL, 0)))
 		return fault_set(fault, errno, NULL, "cannot find the working folder");
 	int result = find_homes(sources->work, claude_home, state_folder, fault);
@@ -222,6 +270,7 @@ int sources_find(struct sources *sources, const struct agent_arguments *argument
 		result = result ?: add_file(sources, SOURCE_PROJECT, sources->work, ".claude/settings.json", fault);
 	if (agent_arguments_want(arguments, "local"))
 		result = result ?: add_local(sources, fault);
+	result = result ?: add_worktree(sources, arguments, fault);
 	result = result ?: add_argument(sources, arguments, fault);
 	result = result ?: add_managed(sources, claude_home, fault);
 	result = result ?: add_file(sources, SOURCE_STATE, state_folder, ".claude.json", fault);

@@ -13,6 +13,7 @@
 #include "jaild/agent/question.h"
 #include "jaild/agent/release.h"
 #include "jaild/agent/rules.h"
+#include "jaild/agent/skill_guard.h"
 #include "jaild/agent/summary.h"
 #include "jaild/agent/supervise.h"
 #include "jaild/cli/commands.h"
@@ -34,7 +35,8 @@ struct agent {
 	struct agent_arguments arguments;
 	struct sources sources;
 	char name[JAIL_NAME_MAX + 1];
-	char *overrides, *own_commands;
+	struct agent_session session;
+	char *overrides;
 	int overrides_file; /* -1 unless the user's settings came from a file */
 	struct detached jail;
 };
@@ -64,11 +66,19 @@ static int claim_name(struct agent *agent, struct options *options, struct fault
 	return result;
 }
 
-static int make_texts(struct agent *agent, const struct options *options, const char *prefix, struct fault *fault)
+static int make_session(struct agent *agent, struct fault *fault)
 {
-	json_auto_t *own_commands = own_commands_find(&agent->sources);
-	if (!(agent->own_commands = json_dumps(own_commands, JSON_COMPACT)))
+	const struct sources *sources = &agent->sources;
+	bool has_users = agent_arguments_want(&agent->arguments, "user");
+	agent->session.facts = own_commands_find(sources);
+	if (skill_guard_add_facts(agent->session.facts, sources->checked_skills,
+	                          has_users ? sources->claude_home : NULL) < 0)
 		return fault_no_memory(fault);
+	return followed_settings_start(&agent->session.settings, sources, fault);
+}
+
+static int make_overrides(struct agent *agent, const struct options *options, const char *prefix, struct fault *fault)
+{
 	if (!(agent->overrides = overrides_make(&options->settings, &agent->arguments, prefix, fault)))
 		return -EINVAL;
 	if (!agent->arguments.settings_path)
@@ -111,11 +121,11 @@ static int start_jail(struct agent *agent, struct options *options, const char *
 	int listener = claim_name(agent, options, fault);
 	int result =
 	        listener < 0 ? listener : agent_rules_load(&agent->sources, &agent->arguments, options, answers, fault);
-	result = result ?: make_texts(agent, options, prefix, fault);
+	result = result ?: make_session(agent, fault) ?: make_overrides(agent, options, prefix, fault);
 	if (result == 0)
 		release_warn_if_newer(agent->sources.work, options->operands[0], &options->settings.warnings);
 	say_warnings(&options->settings.warnings);
-	return result ?: detached_start(&agent->jail, options, &listener, agent->own_commands, fault);
+	return result ?: detached_start(&agent->jail, options, &listener, &agent->session, fault);
 }
 
 int agent_main(struct options *options)

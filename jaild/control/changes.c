@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 int changes_commit(const struct changes *changes, struct policy_change *change, struct warnings *warnings,
                    struct fault *fault)
@@ -30,6 +31,69 @@ int changes_commit(const struct changes *changes, struct policy_change *change, 
 		warnings_add(warnings,
 		             "whether unix datagram sockets can be made was fixed at the start, and stays as it was");
 	return 0;
+}
+
+/* Whether datagram sockets can be made is fixed at the start. */
+int changes_deny_destinations(const struct changes *changes, const struct ruleset *wanted, struct fault *fault)
+{
+	struct policy_change change = { CHANGE_DENY };
+	struct warnings warnings = { 0 };
+	int result = 0;
+	for (size_t i = 0; result == 0 && i < wanted->count; i++) {
+		const struct rule *rule = &wanted->entries[i].rule;
+		if (rule->kind != RULE_DATAGRAMS && !ruleset_has(&changes->settings->policy.deny, rule))
+			result = policy_change_add(&change, CHANGE_DENY, rule->text, fault);
+	}
+	if (result == 0 && change.rules.count)
+		result = changes_commit(changes, &change, &warnings, fault);
+	policy_change_free(&change);
+	warnings_free(&warnings);
+	return result;
+}
+
+static bool has_file_rule(const struct file_rules *rules, const struct file_rule *like)
+{
+	const struct file_rule *rule;
+	STAILQ_FOREACH(rule, &rules->all, link)
+		if (rule->list == like->list && rule->layer == like->layer && rule->fixed == like->fixed &&
+		    rule->only_protects == like->only_protects && strcmp(rule->text, like->text) == 0)
+			return true;
+	return false;
+}
+
+static int deny_file(const struct changes *changes, const struct file_rule *like, struct fault *fault)
+{
+	if (changes->files->count >= FILE_RULES_MAX)
+		return fault_set(fault, 0, NULL, "more than %d file rules", FILE_RULES_MAX);
+	struct file_rule *rule = file_rule_rebuild_denial(like, like->text);
+	if (!rule)
+		return fault_no_memory(fault);
+	file_rules_append(changes->files, rule);
+	struct message message = { MSG_FILE_RULE,
+		                   .file_rule = { rule->list, rule->origin, rule->layer, rule->only_protects,
+		                                  (uint32_t)rule->fixed, rule->text } };
+	channel_send(changes->gate, &message, NULL);
+	return 0;
+}
+
+static int hide_variable(struct file_rules *rules, const char *name, struct fault *fault)
+{
+	for (size_t i = 0; i < rules->hidden_variable_count; i++)
+		if (strcmp(rules->hidden_variables[i], name) == 0)
+			return 0;
+	return file_rules_hide_variable(rules, name, fault);
+}
+
+int changes_deny_files(const struct changes *changes, const struct file_rules *wanted, struct fault *fault)
+{
+	const struct file_rule *rule;
+	int result = 0;
+	STAILQ_FOREACH(rule, &wanted->all, link)
+		if (!file_list_allows(rule->list) && !has_file_rule(changes->files, rule))
+			result = result ?: deny_file(changes, rule, fault);
+	for (size_t i = 0; i < wanted->hidden_variable_count; i++)
+		result = result ?: hide_variable(changes->files, wanted->hidden_variables[i], fault);
+	return result;
 }
 
 int changes_publish(const struct changes *changes, const char *text, struct fault *fault)

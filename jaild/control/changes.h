@@ -6,15 +6,22 @@
 
 #include "common/channel.h"
 #include "policy/change.h"
+#include "policy/files/rules.h"
 #include "policy/settings.h"
 
 struct changes {
 	struct settings *settings;
 	struct channel *bridge;
+	struct file_rules *files;
+	struct channel *gate;
 };
 
 int changes_commit(const struct changes *changes, struct policy_change *change, struct warnings *warnings,
                    struct fault *fault);
+
+/* Each adds those of the denials that the jail lacks. The second also hides variables. */
+int changes_deny_destinations(const struct changes *changes, const struct ruleset *wanted, struct fault *fault);
+int changes_deny_files(const struct changes *changes, const struct file_rules *wanted, struct fault *fault);
 
 /* The bridge may not bind, so the launcher does. */
 int changes_publish(const struct changes *changes, const char *text, struct fault *fault);

@@ -3,6 +3,7 @@
 #include "common/fd.h"
 #include "common/process.h"
 #include "jaild/control/peer.h"
+#include "policy/describe.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -153,10 +154,44 @@ static void on_status(void *owner, const struct message *message, int *fd)
 		await_sync(client, SYNC_STATUS);
 }
 
+static int follow_settings(struct control *control, struct fault *fault)
+{
+	return followed_settings_catch_up(&control->config.agent->settings, &control->changes, fault);
+}
+
+/* The user's own hooks need the facts too, so settings that are broken fail only the MSG_SPAWN that may follow. */
 static void on_agent_facts(void *owner, const struct message *message, int *fd)
 {
 	struct control_client *client = owner;
-	reply_text(client, client->control->config.agent_facts ?: "{}");
+	const struct agent_session *agent = client->control->config.agent;
+	const struct file_rules *rules = client->control->changes.files;
+	if (!agent) {
+		reply_text(client, "{}");
+		return;
+	}
+	follow_settings(client->control, &(struct fault){ 0 });
+	json_t *names = json_array();
+	int failures = 0;
+	for (size_t i = 0; i < rules->hidden_variable_count; i++)
+		failures += json_array_append_new(names, json_string(rules->hidden_variables[i]));
+	failures += json_object_set_new(agent->facts, "hidden_variables", names);
+	client->document = failures ? NULL : json_incref(agent->facts);
+	reply_document(client);
+}
+
+static void note_new_skills(struct control *control, const char *folder)
+{
+	const struct agent_session *agent = control->config.agent;
+	if (agent && !json_object_get(agent->facts, "unchecked_skills") &&
+	    json_object_set_new(agent->facts, "unchecked_skills", describe_text(folder)) < 0)
+		control->config.stop(control->config.owner);
+}
+
+static void on_new_skills(void *owner, const struct message *message, int *fd)
+{
+	struct control_client *client = owner;
+	note_new_skills(client->control, message->folder.path);
+	reply_done(client, false);
 }
 
 static void on_stop(void *owner, const struct message *message, int *fd)
@@ -209,37 +244,51 @@ static void spawn(struct control_client *client)
 	channel_send(&control->spawner, &(struct message){ MSG_SPAWN, .spawn = { client->id } }, &client->monitor);
 }
 
+static void check_files(const struct control_client *client)
+{
+	const struct control_config *config = &client->control->config;
+	config->wake(config->owner);
+	channel_send(config->gate, &(struct message){ MSG_CHECK_FILES, .check_files = { client->id } }, NULL);
+}
+
 static void on_spawn(void *owner, const struct message *message, int *fd)
 {
 	struct control_client *client = owner;
-	const struct control_config *config = &client->control->config;
+	struct control *control = client->control;
 	struct fault fault;
-	if (*fd < 0) {
+	if (*fd < 0)
 		fault_set(&fault, EMFILE, "starting the jail anew", "the jail can start no command");
+	if (*fd < 0 || (control->config.agent && follow_settings(control, &fault) < 0)) {
 		refuse(client, &fault);
 		return;
 	}
 	client->monitor = fd_move(fd);
 	client->awaits_end = true; /* so no deadline runs while the gate searches a large tree */
-	if (!config->options->files.confines) {
+	if (control->config.agent)
+		await_sync(client, SYNC_CHANGE);
+	else if (control->config.options->files.confines)
+		check_files(client);
+	else
 		spawn(client);
-		return;
-	}
-	config->wake(config->owner);
-	channel_send(config->gate, &(struct message){ MSG_CHECK_FILES, .check_files = { client->id } }, NULL);
 }
 
 /* The command of a client that has left or given up meanwhile never starts. */
 static void on_files_checked(struct control *control, uint32_t id)
 {
 	struct control_client *client = slots_find(&control->numbers, id);
-	if (client && client->monitor >= 0 && client->channel.phase == PHASE_SERVING)
+	if (client && client->monitor >= 0)
 		spawn(client);
 }
 
 static void on_command_ended(void *owner, const struct message *message, int *fd)
 {
-	await_sync(owner, SYNC_COMMAND_ENDED);
+	struct control_client *client = owner;
+	fd_close(&client->monitor);
+	if (message->exited.wait_status) {
+		control_catch_up(client->control);
+		report_failure(client->control->config.report, client->hearer.monitor);
+	}
+	await_sync(client, SYNC_COMMAND_ENDED);
 }
 
 static const struct message_rule from_client[] = {
@@ -248,6 +297,7 @@ static const struct message_rule from_client[] = {
 	{ MSG_PUBLISH, PHASE_SETUP, on_publish, .next = PHASE_ENDED },
 	{ MSG_STATUS, PHASE_SETUP, on_status, .next = PHASE_ENDED },
 	{ MSG_AGENT_FACTS, PHASE_SETUP, on_agent_facts, .next = PHASE_ENDED },
+	{ MSG_NEW_SKILLS, PHASE_SETUP, on_new_skills, .next = PHASE_ENDED },
 	{ MSG_STOP, PHASE_SETUP, on_stop, .next = PHASE_ENDED },
 	{ MSG_WATCH, PHASE_SETUP, on_watch, .next = PHASE_SERVING },
 	{ MSG_DECISION, PHASE_SERVING, on_decision },
@@ -339,6 +389,8 @@ static void on_sync(struct control *control, const struct message *message)
 		status_count_connections(client->document, message->sync.open_connections);
 		unrelayed_each(&control->unrelayed, status_add_connection, client->document);
 		reply_document(client);
+	} else if (client && client->monitor >= 0) {
+		check_files(client);
 	} else if (client) {
 		reply_done(client, false);
 	}
@@ -376,6 +428,8 @@ void control_on_message(struct control *control, const struct message *message)
 		on_connection(control, message);
 	else if (message->type == MSG_SYNC)
 		on_sync(control, message);
+	else if (message->type == MSG_NEW_SKILLS)
+		note_new_skills(control, message->folder.path);
 	else if (message->type == MSG_CHECK_FILES)
 		on_files_checked(control, message->check_files.id);
 }
@@ -395,7 +449,8 @@ void control_open(struct control *control, const struct control_config *config, 
 	/* Again: clients check whoever listened last, and the name may be a parent's claim. */
 	listen(control->listener, SOMAXCONN);
 	channel_open(&control->spawner, spawner, &spawner_protocol, control);
-	control->changes = (struct changes){ &config->options->settings, config->bridge };
+	control->changes = (struct changes){ &config->options->settings, config->bridge, &config->options->files.rules,
+		                             config->gate };
 	control->questions.changes = &control->changes;
 	control->questions.watchers = &control->watchers;
 	status_init(&control->status, config->options);

@@ -9,11 +9,13 @@
  * has had its line when `jaild exec` does.
  *
  * With file rules, a command starts only when a MSG_CHECK_FILES has come back from the gate. So it meets the rules as
- * they apply to whatever the host had made by then.
+ * they apply to whatever the host had made by then. In an agent's jail, what its settings newly deny is added
+ * first, with a MSG_SYNC behind it.
  */
 #pragma once
 
 #include "common/slots.h"
+#include "jaild/agent/session.h"
 #include "jaild/control/questions.h"
 #include "jaild/control/status.h"
 #include "jaild/control/unrelayed.h"
@@ -28,9 +30,9 @@ struct control_config {
 	struct options *options;
 	struct report *report;
 	struct channel *bridge, *gate;
-	const char *agent_facts;   /* JSON for the agent's shell prefix, or NULL */
-	void (*wake)(void *owner); /* the gate and the bridge, which the jail may have stopped */
-	void (*stop)(void *owner); /* the jail */
+	struct agent_session *agent; /* or NULL */
+	void (*wake)(void *owner);   /* the gate and the bridge, which the jail may have stopped */
+	void (*stop)(void *owner);   /* the jail */
 	void *owner;
 };
 

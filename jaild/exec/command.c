@@ -115,7 +115,8 @@ static void await_reply(struct execution *execution)
 		return;
 	execution->is_over = true;
 	terminal_release(&execution->terminal);
-	channel_send(&execution->control, &(struct message){ MSG_COMMAND_ENDED }, NULL);
+	channel_send(&execution->control, &(struct message){ MSG_COMMAND_ENDED, .exited = { execution->wait_status } },
+	             NULL);
 }
 
 static void on_exited(void *owner, const struct message *message, int *fd)

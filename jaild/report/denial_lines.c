@@ -50,10 +50,6 @@ const char *denial_lines_next(struct denial_lines *denials, const struct event *
 {
 	char subject[RULE_TEXT_MAX], advice[ADVICE_MAX];
 	explain_subject(event, subject);
-	/* A name that has appeared is the one denial that took effect, so no cap keeps it quiet. */
-	if (event->reason == REASON_APPEARED)
-		return say_format(out, "%s is denied to the jail, but has appeared since the start; %s", event->subject,
-		                  explain_denial(event, denials->policy, advice));
 	/* A tool that is denied its cache tries many files in it, and one line has the cure for all. */
 	const char *key = event->route == ROUTE_WRITE && event->to_allow[0] ? event->to_allow : subject;
 	enum admission admission = admit(denials, event->caller.pid, key, now);

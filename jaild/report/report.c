@@ -30,6 +30,7 @@ int report_open(struct report *report, const struct options *options, struct fau
 	report->options = options;
 	report->learn.file.folder = -1;
 	report->general.denials.policy = &options->settings.policy;
+	hidden_tracked_init(&report->tracked, &options->files);
 	line_writer_init(&report->errors, STDERR_FILENO);
 	line_writer_init(&report->log, -1);
 	if (options->log) {
@@ -177,6 +178,13 @@ void report_hidden_keys(struct report *report, const struct identity *caller)
 	if (report->options->files.plan.hides_ssh_keys && !report->options->quiet)
 		print_to(report, exec, caller->pid,
 		         denial_lines_for_keys(denial_lines_of(report, exec), caller, seconds_now(), line));
+}
+
+void report_failure(struct report *report, pid_t exec)
+{
+	char line[SAY_LINE_MAX];
+	if (report->options->files.confines && !report->options->quiet)
+		print_to(report, exec, 0, hidden_tracked_line(&report->tracked, &report->options->files, line));
 }
 
 /* Says so the first time that the log has failed. Returns how many lines it has lost. */

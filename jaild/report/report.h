@@ -5,6 +5,7 @@
 #include "jaild/cli/options.h"
 #include "jaild/report/denial_lines.h"
 #include "jaild/report/hearers.h"
+#include "jaild/report/hidden_tracked.h"
 #include "jaild/report/learn.h"
 #include "jaild/report/line_writer.h"
 
@@ -25,6 +26,7 @@ struct report {
 	struct audience general; /* for NO_EXEC */
 	LIST_HEAD(, audience) audiences;
 	struct hearers hearers;
+	struct hidden_tracked tracked;
 	struct ev_loop *loop;
 	ev_timer untold;
 };
@@ -37,6 +39,8 @@ void report_lookup(struct report *report, const struct record_lookup *lookup);
 void report_notice(struct report *report, const char *text);
 void report_no_datagrams(struct report *report, const struct identity *refused);
 void report_hidden_keys(struct report *report, const struct identity *caller);
+/* A command has ended with a failure, for which a rule may be to blame. */
+void report_failure(struct report *report, pid_t exec);
 /* Counts at once the denials that a cap has kept quiet, and lets the lines arrive: an exec may be about to end. */
 void report_untold(struct report *report);
 /* `lost`: the events that never reached the launcher. */
