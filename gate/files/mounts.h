@@ -17,10 +17,10 @@ enum mount_limit {
  */
 int mounts_open(int root, const char *path, int flags);
 
-/* With O_PATH. If `follows`, a link at the end gives -ELOOP too. */
-int mounts_open_following(int root, const char *path, bool follows);
+/* Whether the folder at such a path has anything in it. */
+bool mounts_has_entries(int root, const char *path);
 
-/* Whether a failure of those means only that nothing is there for the command to reach. */
+/* Whether a failure to open means only that nothing is there for the command to reach. */
 bool mounts_is_absence(int result);
 
 /* S_IFDIR and so on, or 0 if `fd` is no descriptor. It waits for no server. */
