@@ -44,7 +44,7 @@ that program under a name that starts with claude.
 
 The rules of these files, of the options and of the variables in *jaild*(1) add up,
 and deny beats allow. A file may be missing or empty. *--setting-sources* of
-*claude* chooses among the first three. The rules are read once, at the start.
+*claude* chooses among the first three.
 
 |[ *Source*
 :[ *Where*
@@ -81,7 +81,53 @@ differ from *run*:
 - Commands run without a question only if the settings set both *enabled* and
   *autoAllowBashIfSandboxed* to true, or Claude Code's permissions allow them.
 
-jaild also switches off the PowerShell tool, and sessions in other processes.
+jaild also switches off the PowerShell tool, sessions in other processes, and the
+EnterWorktree tool, after which Claude Code would take settings that a command can
+have written. To work in a worktree, start *jaild agent* there, or use
+*claude --worktree*. If the worktree that this names exists already, its files count
+as the project's.
+
+# CHANGES TO THE SETTINGS
+
+Before each command, jaild looks whether one of these files or a file of *-c* has
+changed or appeared. The paths, hosts and variables that it newly denies hold for that
+command, and *jaild status* _name_ lists the paths and hosts. A new file rule also
+holds for what is running, and a newly denied host loses its connections.
+
+Only restrictions are taken up. A grant, an exception to a denial, and the removal of
+a rule need a new start; for hosts, *jaild allow* and *jaild forget* work at once.
+
+While a file does not parse, each command gives 125 and says which file it is. The
+agent goes on, and its commands work again once the file is mended or removed.
+
+# SKILLS THAT APPEAR LATER
+
+When Claude Code reads or edits a file, it loads the .claude/skills of each subfolder
+above that file. A skill's hooks can run outside the jail, so jaild checks the folders
+of skills at the start, and commands cannot change them.
+
+A command can make a new one, as *git clone* may. Once the agent can have loaded an
+unchecked folder, a hook of jaild's refuses each call of a skill that might come from
+it, in every permission mode and for the rest of the session:
+
+|[ *A skill or command*
+:[ *The model can call it*
+:[ *You can type it*
+|  of your own, in ~/.claude
+:  yes, unless it has *paths*
+:  yes
+|  at the top of the project
+:  yes, unless it has *paths*
+:  likewise
+|  built in, or of a plugin
+:  no
+:  yes
+|  in any other folder
+:  no
+:  no
+
+Start the agent again to have the new skills checked. A project's *disableAllHooks*
+is overridden. Your own stays, and keeps the hooks of skills from running too.
 
 # TRUST
 
@@ -170,16 +216,20 @@ sets.
 - The list of dangerous variables and keys cannot be complete: any program can
   give a variable a meaning, and a new release of Claude Code can add a key. For a
   project that may be hostile, jail the whole agent with *jaild run*.
-- Settings and skills are checked only at the start, but Claude Code also loads
-  them later. Its file tools can change them, and a jailed command can make a new
-  skill in a subfolder. A hook with *args* that arrives so runs outside.
+- Settings are checked for what needs trust only at the start, but Claude Code also
+  loads them later. Its file tools, or a *git pull* outside, can change them and the
+  skills that were checked. A hook with *args* that arrives so runs outside.
+- A worktree that *claude --worktree* makes anew is not checked. Its settings come
+  from a commit, which a command of an earlier session can have made.
 - Commands inherit the agent's other variables. Unset those that hold secrets with
   *credentials.envVars*.
-- File rules are fixed at the start, so /add-dir makes nothing writable.
+- Grants are fixed at the start, so /add-dir makes nothing writable. A variable that
+  is denied later is unset for the agent's commands, but not for *jaild exec*.
 - After *jaild stop* the agent goes on, and each of its commands gives 125.
-- The search for skills looks at 500,000 names, to a depth of 100. A larger project
-  needs trust, and a larger folder of skills gives 125. So do more than 256 settings
-  files, 64 with *-c*, or 1,000 requests for trust.
+- The search for skills looks at 500,000 names, to a depth of 100, and passes over
+  .git and node_modules. Skills that it does not reach count as unchecked. A folder of
+  skills that is larger gives 125. So do more than 256 settings files, 64 with *-c*,
+  or 1,000 requests for trust.
 - A *policyHelper* runs once, for at most 120 seconds and 4 MiB of output.
 
 # SEE ALSO
