@@ -85,10 +85,27 @@ static bool is_gits_housekeeping(const struct file_node *node, const struct writ
 	return node->marks & MARK_UNMOUNTED && (is_template || intent == INTENT_REMOVE || intent == INTENT_ATTRIBUTES);
 }
 
+static const char *locked_by(const struct file_node *lock, char out[PATH_MAX])
+{
+	path_join(lock->path, "", out);
+	*strrchr(out, '.') = '\0';
+	return out;
+}
+
+/* A flag that lifts the protection of a file lifts that of its lock too. */
+static struct file_verdict judge(const struct file_plan *plan, const char *path)
+{
+	struct file_verdict verdict = file_plan_judge(plan, path);
+	if (verdict.reason != REASON_PROTECTED || !(verdict.node->marks & MARK_GIT_LOCK))
+		return verdict;
+	struct file_verdict of_file = file_plan_judge(plan, locked_by(verdict.node, (char[PATH_MAX]){ "" }));
+	return of_file.access == ACCESS_WRITABLE ? of_file : verdict;
+}
+
 struct file_verdict write_verdict_reach(const struct file_plan *plan, const struct write_attempt *attempt)
 {
 	const struct file_verdict harmless = { ACCESS_WRITABLE, REASON_RULE };
-	struct file_verdict verdict = file_plan_judge(plan, attempt->path);
+	struct file_verdict verdict = judge(plan, attempt->path);
 	if (attempt->intent == INTENT_OPEN_OR_CREATE && attempt->exists)
 		return harmless;
 	if (verdict.reason == REASON_PROTECTED && is_gits_housekeeping(verdict.node, attempt))
@@ -129,11 +146,8 @@ const char *write_verdict_to_allow(const struct file_verdict *verdict, const str
 		*(char *)mempcpy(out, attempt->path, (size_t)(entry - attempt->path) + strcspn(entry, "/")) = '\0';
 		return out;
 	}
-	if (verdict->reason == REASON_PROTECTED && verdict->node->marks & MARK_GIT_LOCK) {
-		path_join(verdict->node->path, "", out);
-		*strrchr(out, '.') = '\0';
-		return out;
-	}
+	if (verdict->reason == REASON_PROTECTED && verdict->node->marks & MARK_GIT_LOCK)
+		return locked_by(verdict->node, out);
 	if (verdict->reason == REASON_PROTECTED)
 		return S_ISLNK(verdict->node->type) ? "" : verdict->node->path;
 	bool is_in_store = verdict->reason == REASON_HIDDEN && verdict->rule->layer == LAYER_KEYS;

@@ -64,8 +64,7 @@ static int make(const char *call, const char *path)
 		return symlink("draft", path);
 	if (strcmp(call, "link") == 0)
 		return link("draft", path);
-	link("draft", "source");
-	return rename("source", path);
+	return link("draft", "source") < 0 && errno != EEXIST ? -1 : rename("source", path);
 }
 
 int main(int count, char **arguments)
