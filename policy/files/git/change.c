@@ -119,7 +119,7 @@ static bool only_ends_file_mode(const struct version *version, bool is_new)
 	bool is_false = false;
 	for (size_t i = 0; i < version->entries.count; i++) {
 		const struct git_entry *entry = &version->entries.at[i];
-		if (version->is_changed[i] && strcmp(entry->key, "core.filemode") != 0)
+		if (version->is_changed[i] && !git_key_is(entry->key, "core.filemode"))
 			return false;
 		if (version->is_changed[i])
 			is_false = entry->value && strcmp(entry->value, "false") == 0;
