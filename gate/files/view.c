@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 enum {
-	PLACE_TRIES = 32, /* against a host that replaces a path just as it is mounted on */
+	PLACE_TRIES = 1000, /* against a host that replaces a path just as it is mounted on */
 };
 
 static int make_mount(struct view *view, struct placement *placement, int source, mode_t type)

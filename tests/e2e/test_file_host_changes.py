@@ -393,8 +393,11 @@ def test_a_denied_mount_that_stalls_holds_up_neither_later_denials_nor_the_end(w
 def test_a_hidden_path_inside_a_mount_that_stalls_does_not_hold_up_the_end(work):
     work.make("../outside/remote/")
     with stalling_mount(work.outside / "remote") as stall:
-        jailed = work.steps("--deny-read", "../outside/remote/secret")
-        stall()
+        jailed = work.steps("--deny-read", "../outside/remote/secret", "--deny-read", "new")
+        with held(upkeep_thread(jailed.running.pid_of("jaild-gate"))):
+            stall()  # Nothing frees a thread from a request that the server has taken, so none may be under way.
+        work.make("new")
+        jailed.expect({"write other": "ok"})
         assert jailed.finish().status == 0
 
 
