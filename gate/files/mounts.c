@@ -19,6 +19,7 @@
 enum {
 	UNMOUNT_LAZILY = 2,       /* MNT_DETACH, whose header clashes with the kernel's */
 	UNIQUE_MOUNT_ID = 0x4000, /* STATX_MNT_ID_UNIQUE, which older headers lack */
+	OPEN_TRIES = 100,
 };
 
 static int or_errno(long result)
@@ -30,7 +31,11 @@ static int open_without_links(int root, const char *path, int flags)
 {
 	struct open_how how = { .flags = (uint64_t)(flags | O_CLOEXEC),
 		                .resolve = RESOLVE_NO_SYMLINKS | (root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT) };
-	return or_errno(syscall(SYS_openat2, root, path, &how, sizeof(how)));
+	/* The kernel finds that the path has left the root if the host takes a mount away just as it is walked. */
+	int fd = -EXDEV;
+	for (int tries = 0; fd == -EXDEV && tries < OPEN_TRIES; tries++)
+		fd = or_errno(syscall(SYS_openat2, root, path, &how, sizeof(how)));
+	return fd;
 }
 
 int mounts_open(int root, const char *path, int flags)

@@ -99,6 +99,17 @@ def test_a_denial_is_put_back_when_the_host_changes_its_path(work, change):
     assert jailed.finish().status == 0
 
 
+def test_a_host_that_saves_a_hidden_file_without_pause_does_not_end_the_jail(work):
+    work.make("~/secret")
+    jailed = work.steps("--deny-read", "~/secret")
+    draft, secret = (str(work.path(name)) for name in ("~/draft", "~/secret"))
+    for _ in range(20000):
+        os.mknod(draft, 0o644)
+        os.rename(draft, secret)
+    wait_until(lambda: jailed.do("read ~/secret") == "EACCES")
+    assert jailed.finish().status == 0
+
+
 def test_jaild_says_that_a_rule_was_off_only_of_what_the_users_own_rules_hide(work):
     work.shell("git init -q")
     saved = [".claude/settings.local.json", "kept", "~/.netrc"]
