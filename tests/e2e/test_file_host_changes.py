@@ -99,6 +99,17 @@ def test_a_denial_is_put_back_when_the_host_changes_its_path(work, change):
     assert jailed.finish().status == 0
 
 
+def test_a_host_that_saves_a_hidden_file_without_pause_does_not_end_the_jail(work):
+    work.make("~/secret")
+    jailed = work.steps("--deny-read", "~/secret")
+    draft, secret = (str(work.path(name)) for name in ("~/draft", "~/secret"))
+    for _ in range(20000):
+        os.mknod(draft, 0o644)
+        os.rename(draft, secret)
+    wait_until(lambda: jailed.do("read ~/secret") == "EACCES")
+    assert jailed.finish().status == 0
+
+
 def test_jaild_says_that_a_rule_was_off_only_of_what_the_users_own_rules_hide(work):
     work.shell("git init -q")
     saved = [".claude/settings.local.json", "kept", "~/.netrc"]
@@ -393,8 +404,11 @@ def test_a_denied_mount_that_stalls_holds_up_neither_later_denials_nor_the_end(w
 def test_a_hidden_path_inside_a_mount_that_stalls_does_not_hold_up_the_end(work):
     work.make("../outside/remote/")
     with stalling_mount(work.outside / "remote") as stall:
-        jailed = work.steps("--deny-read", "../outside/remote/secret")
-        stall()
+        jailed = work.steps("--deny-read", "../outside/remote/secret", "--deny-read", "new")
+        with held(upkeep_thread(jailed.running.pid_of("jaild-gate"))):
+            stall()  # Nothing frees a thread from a request that the server has taken, so none may be under way.
+        work.make("new")
+        jailed.expect({"write other": "ok"})
         assert jailed.finish().status == 0
 
 
