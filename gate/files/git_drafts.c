@@ -1,10 +1,13 @@
 #include "gate/files/git_drafts.h"
 
 #include "common/fd.h"
+#include "common/path.h"
+#include "gate/files/mounts.h"
 #include "gate/files/opening.h"
 #include "gate/files/refusal.h"
 #include "gate/files/site.h"
 #include "policy/files/git/change.h"
+#include "seccomp/caller.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -66,20 +69,21 @@ static struct git_draft *find_draft(struct git_drafts *drafts, const char *path)
 	return NULL;
 }
 
-static void drop_draft(struct git_draft *draft)
+static void drop_draft(struct git_drafts *drafts, struct git_draft *draft)
 {
 	if (draft->path)
 		fd_close(&draft->file);
+	drafts->with_writer -= draft->writer != 0;
 	free(draft->path);
-	draft->path = NULL;
+	*draft = (struct git_draft){ 0 };
 }
 
 /* git gives up a lock by removing it, which the gate does not see. So its draft stays until the room is needed. */
-static int begin_draft(struct inquiry *inquiry, const char *path)
+static int begin_draft(struct inquiry *inquiry, const char *path, pid_t writer)
 {
 	struct git_drafts *drafts = &inquiry->guard->drafts;
 	struct git_draft *draft = find_draft(drafts, path) ?: &drafts->all[drafts->next++ % GIT_DRAFTS_MAX];
-	drop_draft(draft);
+	drop_draft(drafts, draft);
 	AUTO_CLOSE int file = fd_of_bytes("", 0);
 	inquiry->opened = file < 0 ? -1 : fcntl(file, F_DUPFD_CLOEXEC, 0);
 	if (inquiry->opened < 0 || !(draft->path = strdup(path))) {
@@ -87,6 +91,8 @@ static int begin_draft(struct inquiry *inquiry, const char *path)
 		return -ENOMEM;
 	}
 	draft->file = fd_move(&file);
+	draft->writer = writer;
+	drafts->with_writer += writer != 0;
 	return 0;
 }
 
@@ -103,7 +109,7 @@ static int take_lock(struct inquiry *inquiry)
 	AUTO_TEXT current = { 0 };
 	made_add(&inquiry->guard->made, lock, "");
 	int result = read_file_in(inquiry, end->folder, name, &current, &(mode_t){ 0 }) ?: write_text(lock, current);
-	result = result ?: begin_draft(inquiry, site->path);
+	result = result ?: begin_draft(inquiry, site->path, 0);
 	inquiry->has_created = result == 0;
 	if (result < 0)
 		unlinkat(end->folder, end->name, 0);
@@ -173,7 +179,7 @@ static int replace(struct inquiry *inquiry, struct installation *installation, i
 	enum git_change change =
 	        git_judge_change(inquiry->plan, target->path, bytes_in(before), bytes_in(after), culprit);
 	if (change == GIT_CHANGE_RISKY)
-		return refusal_deny(inquiry, REASON_GIT_CHANGE, culprit, target->path);
+		return refusal_deny_git_change(inquiry, target->path, culprit);
 	if (change == GIT_CHANGE_ONLY_FILE_MODE && !(target->verdict.node->marks & MARK_UNMOUNTED) &&
 	    is_git_init(inquiry))
 		return remove_source(inquiry);
@@ -202,7 +208,7 @@ static bool serve_rename(struct inquiry *inquiry, int *result)
 		return false;
 	*result = replace(inquiry, &installation, draft ? draft->file : source->end.entry);
 	if (draft && *result == 0)
-		drop_draft(draft);
+		drop_draft(&inquiry->guard->drafts, draft);
 	return true;
 }
 
@@ -216,23 +222,73 @@ static int begin_config(struct inquiry *inquiry)
 	return result < 0 ? result : 0;
 }
 
-bool git_drafts_serve(struct inquiry *inquiry, int *result)
+static int install_options(struct inquiry *inquiry, const struct git_draft *draft)
+{
+	AUTO_TEXT text = { 0 };
+	char culprit[GIT_CULPRIT_MAX];
+	int result = read_text(draft->file, &text);
+	if (result == 0 &&
+	    git_judge_change(inquiry->plan, draft->path, bytes_of(""), bytes_in(text), culprit) == GIT_CHANGE_RISKY)
+		return refusal_deny_git_change(inquiry, draft->path, culprit);
+	AUTO_CLOSE int folder = result
+	                                ?: mounts_open(inquiry->guard->stage->root,
+	                                               path_parent(draft->path, (char[PATH_MAX]){ "" }), O_PATH);
+	AUTO_CLOSE int file = folder < 0 ? folder
+	                                 : opening_open(inquiry, folder, basename(draft->path),
+	                                                O_WRONLY | O_CREAT | O_EXCL, NEW_FILE_MODE);
+	return file < 0 ? file : write_text(file, text);
+}
+
+/* If that fails, so does the present call, and git stops. */
+static int install_callers_options(struct inquiry *inquiry)
+{
+	struct git_drafts *drafts = &inquiry->guard->drafts;
+	int result = 0;
+	for (struct git_draft *draft = drafts->all; result == 0 && draft < drafts->all + GIT_DRAFTS_MAX; draft++) {
+		if (draft->writer != inquiry->notification->thread)
+			continue;
+		result = install_options(inquiry, draft);
+		drop_draft(drafts, draft);
+	}
+	return result;
+}
+
+/* Another program may make no further call, and must not be left to think that it has written the file. */
+static bool is_git(const struct inquiry *inquiry)
+{
+	struct identity caller;
+	caller_name(inquiry->credentials->process, &caller);
+	return strcmp(caller.program, "git") == 0;
+}
+
+static bool serve(struct inquiry *inquiry, int *result)
 {
 	const struct write_call *call = inquiry->call;
 	const struct site *site = inquiry->last;
-	if (call->kind == WRITE_OPEN && call->flags == AS_LIBGIT2_BEGINS_CONFIG && !site->attempt.exists &&
-	    has_mark(site, MARK_GIT_CONFIG) && site->verdict.node->marks & MARK_UNMOUNTED) {
-		*result = begin_config(inquiry);
+	bool makes_file = call->kind == WRITE_OPEN && call->flags & O_CREAT && !site->attempt.exists;
+	if ((*result = install_callers_options(inquiry)))
 		return true;
-	}
-	bool locks = site->attempt.intent == INTENT_CREATE && has_mark(site, MARK_GIT_LOCK);
-	bool renames = call->kind == WRITE_RENAME && !call->flags && has_mark(site, MARK_GIT_CONFIG | MARK_GIT_TODO);
-	if (!locks && !renames)
-		return false;
-	pthread_mutex_lock(&inquiry->guard->drafts.lock);
-	if (locks)
+	if (call->kind == WRITE_RENAME && !call->flags && has_mark(site, MARK_GIT_CONFIG | MARK_GIT_TODO))
+		return serve_rename(inquiry, result);
+	if (site->attempt.intent == INTENT_CREATE && has_mark(site, MARK_GIT_LOCK))
 		*result = take_lock(inquiry);
-	bool is_served = locks || serve_rename(inquiry, result);
-	pthread_mutex_unlock(&inquiry->guard->drafts.lock);
+	else if (makes_file && has_mark(site, MARK_GIT_OPTIONS) && is_git(inquiry))
+		*result = begin_draft(inquiry, site->path, inquiry->notification->thread);
+	else if (makes_file && call->flags == AS_LIBGIT2_BEGINS_CONFIG && has_mark(site, MARK_GIT_CONFIG) &&
+	         has_mark(site, MARK_UNMOUNTED))
+		*result = begin_config(inquiry);
+	else
+		return false;
+	return true;
+}
+
+bool git_drafts_serve(struct inquiry *inquiry, int *result)
+{
+	struct git_drafts *drafts = &inquiry->guard->drafts;
+	if (inquiry->last->verdict.reason != REASON_PROTECTED && !drafts->with_writer)
+		return false;
+	pthread_mutex_lock(&drafts->lock);
+	bool is_served = serve(inquiry, result);
+	pthread_mutex_unlock(&drafts->lock);
 	return is_served;
 }

@@ -5,6 +5,8 @@
  * memory as its draft, while the lock on the disk holds a copy of NAME: the host's git may rename whatever it finds
  * there. At the rename the gate reads the draft once, has policy/files/git/change.h judge those bytes, and installs
  * them. An editor's file that is renamed over NAME is treated as a draft too.
+ *
+ * A few files of options git writes in place, one after the other. Their drafts are installed at its next call.
  */
 #pragma once
 

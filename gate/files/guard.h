@@ -31,8 +31,11 @@ struct guard {
 		struct git_draft {
 			char *path; /* NULL if unused */
 			int file;
+			pid_t writer; /* the thread, if the draft stands for the file itself and not for its lock; else
+			                 0 */
 		} all[GIT_DRAFTS_MAX];
 		size_t next;
+		atomic_int with_writer;
 	} drafts;
 };
 

@@ -61,9 +61,9 @@ static int post(const struct inquiry *inquiry, const struct write_report *report
 	return -EACCES;
 }
 
-int refusal_deny(const struct inquiry *inquiry, enum reason reason, const char *rule, const char *to_allow)
+int refusal_deny_git_change(const struct inquiry *inquiry, const char *path, const char *culprit)
 {
-	return post(inquiry, &(struct write_report){ 0, reason, .path = inquiry->last->path, rule, to_allow });
+	return post(inquiry, &(struct write_report){ 0, REASON_GIT_CHANGE, .path = path, culprit, path });
 }
 
 static int report(const struct inquiry *inquiry, const struct site *site)
@@ -123,6 +123,8 @@ static int error_outside(const struct inquiry *inquiry, const struct site *site)
 	/* With nothing to rename, the new name is not worth a denial. */
 	if (site != inquiry->sites && !inquiry->sites[0].attempt.exists)
 		return -ENOENT;
+	if (inquiry->call->kind == WRITE_LINK && inquiry->last->attempt.exists) /* libgit2 tries that before a rename */
+		return -EEXIST;
 	result = site->end.entry == -ENAMETOOLONG ? -ENAMETOOLONG : write_precondition(&site->attempt);
 	if (site->verdict.access != ACCESS_HIDDEN)
 		result = result ?: try_outside(inquiry, site);

@@ -11,5 +11,5 @@
 /* Returns 0 if this site is no reason to refuse the call, and else what the call comes to. */
 int refusal_serve(const struct inquiry *inquiry, const struct site *site);
 
-/* Has the event loop report a denial at the call's last site, and answer it. `rule` is copied. */
-int refusal_deny(const struct inquiry *inquiry, enum reason reason, const char *rule, const char *to_allow);
+/* Denies the call for what git would have stored at a path. Returns what it comes to. */
+int refusal_deny_git_change(const struct inquiry *inquiry, const char *path, const char *culprit);

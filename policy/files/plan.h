@@ -35,12 +35,14 @@ enum node_mark {
 	MARK_GIT_TODO = 1 << 10,      /* likewise, for the list of a rebase or the like */
 	MARK_GIT_LOCK = 1 << 11,      /* make it, as the draft of one of those two, whose name it has with ".lock" */
 	MARK_GIT_TEMPLATE = 1 << 12,  /* make it as a folder, and files in it that end in ".sample" */
-	MARK_ROOT = 1 << 13,          /* see roots.h */
-	MARK_CLAUDE_FOLDER = 1 << 14, /* its entries are protected, but for those of claude_folder.h */
+	MARK_GIT_OPTIONS = 1 << 13,   /* write it in place, if git/change.h finds the result harmless */
+	MARK_ROOT = 1 << 14,          /* see roots.h */
+	MARK_CLAUDE_FOLDER = 1 << 15, /* its entries are protected, but for those of claude_folder.h */
 };
 
 /* These weaken a denial, so a node keeps one only if each of the denials that were merged into it has it. */
-#define EXCEPTION_MARKS (MARK_UNMOUNTED | MARK_GIT_CONFIG | MARK_GIT_TODO | MARK_GIT_LOCK | MARK_GIT_TEMPLATE)
+#define EXCEPTION_MARKS                                                                                                \
+	(MARK_UNMOUNTED | MARK_GIT_CONFIG | MARK_GIT_TODO | MARK_GIT_LOCK | MARK_GIT_TEMPLATE | MARK_GIT_OPTIONS)
 
 /* Tells whether the jail made the entry at a real path. It knows only of names that protected_is_notable() accepts. */
 struct jail_made {

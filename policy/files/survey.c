@@ -223,7 +223,7 @@ static void add_defaults(struct survey *survey)
 {
 	const struct file_rules *rules = survey->rules;
 	struct real_path real;
-	if (!rules->lists_every_writable && git_find_shared_repository(rules->places.work, &real) &&
+	if (!rules->lists_every_writable && git_find_repository(rules->places.work, rules->places.home, &real) &&
 	    !is_hidden_apart(survey, real.text))
 		add_own(survey, ALLOW_WRITE, FROM_DEFAULT, &real, 0);
 	for (size_t i = 0;

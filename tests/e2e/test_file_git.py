@@ -120,12 +120,21 @@ def test_history_is_rewritten_through_a_conflict(clone, script, log, options):
     assert not clone.path(".git/rebase-merge").exists() and not clone.path(".git/sequencer").exists()
 
 
-def test_a_rebase_with_a_strategy_needs_the_rule_that_its_line_names(clone):
+def test_a_rebase_stores_a_strategy_of_gits_own_and_no_other(clone):
     clone.shell(CONFLICT)
-    done = clone.run("! git rebase -X theirs main && git rebase --abort")
-    assert done.status == 0 and denied(done.stderr) == [str(clone.path(".git/rebase-merge/strategy"))]
-    assert clone.run("git rebase -X theirs main", options=done.stderr.partition("\n")[0].split()[-2:]).status == 0
+    done = clone.run("! git rebase -s a/b main; git rebase --quit; git switch side")
+    assert denied(done.stderr) == [str(clone.path(".git/rebase-merge/strategy"))]
+    passes(clone, "! git rebase -s resolve main 2>/dev/null; grep -x resolve .git/rebase-merge/strategy; git rebase --abort")
+    passes(clone, "git rebase -X theirs main")
     assert clone.text("file") == "side\n"
+
+
+def test_git_am_stores_its_options_but_none_can_be_planted(clone):
+    clone.shell(f"{CONFLICT}; git format-patch --stdout main..side >../patches; git switch -q main")
+    assert "jaild:" not in clone.run("git am --whitespace=fix -p1 ../patches").stderr
+    options = ".git/rebase-apply/apply-opt"
+    assert clone.text(options).split() == ["'--whitespace=fix'", "'-p1'"]
+    assert denied(clone.run(f"rm {options}; echo \"'--unsafe-paths'\" >{options}").stderr) == [str(clone.path(options))]
 
 
 def test_a_rebase_of_the_hosts_goes_on_with_its_own_exec_lines(clone):

@@ -243,9 +243,9 @@ static const struct {
 	const char *tree, *folder, *found, *shared;
 } searches[] = {
 	{ REPOSITORY("w/.git"), "@/w" },
-	{ REPOSITORY("w/.git") "w/a/b/", "@/w/a/b", "@/w/.git", "@/w/.git" },
+	{ REPOSITORY("w/.git") "w/a/b/", "@/w/a/b", "@/w/.git" },
 	{ REPOSITORY("w/.git") WORKTREE_T, "@/w/t", "@/w/.git", "@/w/.git" },
-	{ REPOSITORY("w/.git") WORKTREE_T "w/t/a/", "@/w/t/a", "@/w/.git", "@/w/.git" },
+	{ REPOSITORY("w/.git") WORKTREE_T "w/t/a/", "@/w/t/a", "@/w/.git" },
 	{ MODULE_A REPOSITORY("w/.git/modules/a"), "@/w/a", "@/w/.git/modules/a" },
 	{ REPOSITORY("h/.git") "h/a/", "@/h/a" },
 	{ REPOSITORY(".git") "h/a/", "@/h/a" },
@@ -288,7 +288,8 @@ static const struct {
 	{ OWN "config=[submodule.a]update=!a", "@/w/r/.git/config sets submodule.a.update" },
 	{ OWN "config=[", "@/w/r/.git/config cannot be inspected" },
 	{ OWN "sequencer/todo=x\ta", "@/w/r/.git/sequencer/todo has the line x\ta" },
-	{ OWN "rebase-merge/strategy=a/b", "@/w/r/.git/rebase-merge/strategy names a program" },
+	{ OWN "rebase-merge/strategy=a/b",
+	  "@/w/r/.git/rebase-merge/strategy names a program, or an option that writes elsewhere" },
 	{ OWN "logs/HEAD->a", "@/w/r/.git/logs/HEAD is a link" },
 	{ OWN "modules/a/hooks/b " REPOSITORY("w/r/.git/modules/a"), "@/w/r/.git/modules/a/hooks/b is a hook" },
 	{ OWN "commondir=../../c w/c/hooks/a", "@/w/c/hooks/a is a hook" },

@@ -154,11 +154,13 @@ enum git_change git_judge_change(const struct file_plan *plan, const char *path,
                                  struct bytes after, char culprit[GIT_CULPRIT_MAX])
 {
 	const struct file_node *node = file_plan_find(plan, path);
-	unsigned kind = node ? node->marks & (MARK_GIT_CONFIG | MARK_GIT_TODO) : 0;
+	unsigned kind = node ? node->marks & (MARK_GIT_CONFIG | MARK_GIT_TODO | MARK_GIT_OPTIONS) : 0;
 	struct bytes line;
 	culprit[0] = '\0';
 	if (kind == MARK_GIT_CONFIG)
 		return judge_config(plan, path, before, after, culprit);
+	if (kind == MARK_GIT_OPTIONS)
+		return git_options_are_harmless(path, after) ? GIT_CHANGE_HARMLESS : risky(after, culprit);
 	if (kind != MARK_GIT_TODO)
 		return risky(bytes_of("a file of unknown kind"), culprit);
 	return git_todo_adds_program(before, after, &line) ? risky(line, culprit) : GIT_CHANGE_HARMLESS;

@@ -15,7 +15,7 @@ enum git_change {
 };
 
 /*
- * `path` is the real path of a node that has MARK_GIT_CONFIG or MARK_GIT_TODO. `before` is empty if the file is
+ * `path` is the real path of a node that has MARK_GIT_CONFIG, _TODO or _OPTIONS. `before` is empty if the file is
  * missing. For a risky change, `culprit` becomes the key or the command that makes it so.
  */
 enum git_change git_judge_change(const struct file_plan *plan, const char *path, struct bytes before,

@@ -3,7 +3,6 @@
 #include "common/path.h"
 #include "policy/files/git/layout.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,7 +20,7 @@ static bool follow_pointer(const char *top, struct real_path *own)
 	return !back.obstacle && strcmp(back.text, expected) == 0;
 }
 
-static bool find_of_worktree(const char *top, struct real_path *out)
+bool git_find_shared_repository(const char *top, struct real_path *out)
 {
 	if (!follow_pointer(top, out) || !git_is_named(path_parent(out->text, out->text), "worktrees"))
 		return false;
@@ -51,16 +50,10 @@ bool git_find_repository(const char *folder, const char *home, struct real_path 
 	bool is_below = strcmp(top, folder) != 0;
 	if (is_below && !may_serve(top, folder, home))
 		return false;
-	if (find_of_worktree(top, out))
+	if (git_find_shared_repository(top, out))
 		return true;
 	if (follow_pointer(top, out))
 		return git_is_repository(out->text);
 	real_path_find(top, ".git", NULL, out);
 	return is_below && git_is_repository(out->text);
-}
-
-bool git_find_shared_repository(const char *folder, struct real_path *out)
-{
-	return git_has_entry(folder, ".git") ? find_of_worktree(folder, out)
-	                                     : git_find_repository(folder, getenv("HOME"), out);
 }

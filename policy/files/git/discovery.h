@@ -9,5 +9,5 @@
  */
 bool git_find_repository(const char *folder, const char *home, struct real_path *out);
 
-/* The same with $HOME. But for a folder that has a .git, it finds only the repository that a linked worktree shares. */
-bool git_find_shared_repository(const char *folder, struct real_path *out);
+/* The repository that the linked worktree at `top` shares. */
+bool git_find_shared_repository(const char *top, struct real_path *out);

@@ -108,10 +108,10 @@ static void check_todo(struct inspection *inspection, const char *path, struct b
 		       (const char *)line.at);
 }
 
-static void check_strategy(struct inspection *inspection, const char *path, struct bytes text)
+static void check_options(struct inspection *inspection, const char *path, struct bytes text)
 {
-	if (!git_strategy_is_built_in(text))
-		report(inspection, "%s names a program", path);
+	if (!git_options_are_harmless(path, text))
+		report(inspection, "%s names a program, or an option that writes elsewhere", path);
 }
 
 static const struct {
@@ -123,7 +123,8 @@ static const struct {
 	{ "sequencer/opts", check_config },
 	{ "sequencer/todo", check_todo },
 	{ "rebase-merge/git-rebase-todo", check_todo },
-	{ "rebase-merge/strategy", check_strategy },
+	{ "rebase-merge/strategy", check_options },
+	{ "rebase-apply/apply-opt", check_options },
 };
 
 static bool on_hook(void *owner, const char *path, const char *name, mode_t type)

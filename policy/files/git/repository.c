@@ -31,7 +31,8 @@ static const struct risky_file own_files[] = {
 	{ "commondir" },
 	{ "config.worktree", MARK_GIT_CONFIG },
 	{ "rebase-merge/git-rebase-todo", MARK_GIT_TODO | MARK_UNMOUNTED },
-	{ "rebase-merge/strategy", MARK_UNMOUNTED },
+	{ "rebase-merge/strategy", MARK_GIT_OPTIONS | MARK_UNMOUNTED },
+	{ "rebase-apply/apply-opt", MARK_GIT_OPTIONS | MARK_UNMOUNTED },
 	{ "sequencer/todo", MARK_GIT_TODO | MARK_UNMOUNTED },
 	{ "sequencer/opts", MARK_GIT_CONFIG | MARK_UNMOUNTED },
 };

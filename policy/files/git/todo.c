@@ -60,3 +60,24 @@ bool git_strategy_is_built_in(struct bytes name)
 	bytes_drop_suffix(&name, "\n");
 	return is_among(name, strategies, COUNT(strategies));
 }
+
+/* Each is quoted. Others, such as --unsafe-paths, write outside the working tree. */
+static bool is_harmless_apply_option(struct bytes option)
+{
+	static const char *const starts[] = { "'-C",         "'-p",         "'--whitespace=", "'--ignore-",
+		                              "'--exclude=", "'--include=", "'--directory=",  "'--reject'" };
+	for (size_t i = 0; i < COUNT(starts); i++)
+		if (option.len >= strlen(starts[i]) && memcmp(option.at, starts[i], strlen(starts[i])) == 0)
+			return true;
+	return false;
+}
+
+bool git_options_are_harmless(const char *path, struct bytes text)
+{
+	if (strcmp(basename(path), "strategy") == 0)
+		return git_strategy_is_built_in(text);
+	for (struct bytes option; bytes_word(&text, " \t\r\n", &option);)
+		if (!is_harmless_apply_option(option))
+			return false;
+	return true;
+}

@@ -8,3 +8,6 @@ bool git_todo_adds_program(struct bytes before, struct bytes after, struct bytes
 
 /* For any other name, git runs the program git-merge-NAME, and a slash in that leads into the working tree. */
 bool git_strategy_is_built_in(struct bytes name);
+
+/* For the file at that path: a rebase's strategy, or the options with which `git am` applies each patch. */
+bool git_options_are_harmless(const char *path, struct bytes text);
