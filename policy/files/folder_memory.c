@@ -26,7 +26,7 @@ struct folder {
 	ino_t inode;
 	struct timespec changed;
 	uint64_t question;
-	size_t size;
+	size_t size, names;
 	bool is_used;
 	uint8_t notes[];
 };
@@ -71,12 +71,12 @@ static struct folder **bucket_of(const struct folder_memory *memory, ino_t inode
 }
 
 bool folder_memory_recall(struct folder_memory *memory, const struct stat *status, uint64_t question,
-                          struct bytes *notes)
+                          struct folder_notes *notes)
 {
 	for (struct folder *at = memory->count ? *bucket_of(memory, status->st_ino) : NULL; at; at = at->next) {
 		if (at->inode == status->st_ino && at->device == status->st_dev && at->question == question &&
 		    at->changed.tv_sec == status->st_ctim.tv_sec && at->changed.tv_nsec == status->st_ctim.tv_nsec) {
-			*notes = (struct bytes){ at->notes, at->size };
+			*notes = (struct folder_notes){ { at->notes, at->size }, at->names };
 			at->is_used = true;
 			return true;
 		}
@@ -131,15 +131,17 @@ static bool grow(struct folder_memory *memory)
 }
 
 /* If memory runs out, the folder is merely listed again. */
-void folder_memory_keep(struct folder_memory *memory, const struct stat *status, uint64_t question, struct bytes notes)
+void folder_memory_keep(struct folder_memory *memory, const struct stat *status, uint64_t question,
+                        struct folder_notes notes)
 {
 	bool has_room = memory->count < memory->bucket_count || grow(memory);
-	struct folder *folder = has_room ? malloc(sizeof(*folder) + notes.len) : NULL;
+	struct folder *folder = has_room ? malloc(sizeof(*folder) + notes.text.len) : NULL;
 	if (!folder)
 		return;
-	*folder = (struct folder){ NULL, status->st_dev, status->st_ino, status->st_ctim, question, notes.len, true };
-	if (notes.len)
-		memcpy(folder->notes, notes.at, notes.len);
+	*folder = (struct folder){ NULL,     status->st_dev, status->st_ino, status->st_ctim,
+		                   question, notes.text.len, notes.names,    true };
+	if (notes.text.len)
+		memcpy(folder->notes, notes.text.at, notes.text.len);
 	insert(memory, folder);
 	memory->count++;
 }

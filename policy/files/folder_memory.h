@@ -17,6 +17,11 @@ enum {
 
 struct folder_memory;
 
+struct folder_notes {
+	struct bytes text;
+	size_t names; /* that the folder has, noted or not */
+};
+
 /* NULL if memory ran out. Any thread may hold and release it, and one at a time may do the rest. */
 struct folder_memory *folder_memory_new(void);
 struct folder_memory *folder_memory_hold(struct folder_memory *memory);
@@ -26,11 +31,12 @@ bool folder_memory_is_empty(const struct folder_memory *memory);
 
 /* `question` stands for what the walk looks for in the folder. The notes last until the next sweep. */
 bool folder_memory_recall(struct folder_memory *memory, const struct stat *status, uint64_t question,
-                          struct bytes *notes);
+                          struct folder_notes *notes);
 
 /* Call it before the folder is listed, and after its status was taken. */
 bool folder_memory_can_keep(struct folder_memory *memory, int folder, const struct stat *status);
-void folder_memory_keep(struct folder_memory *memory, const struct stat *status, uint64_t question, struct bytes notes);
+void folder_memory_keep(struct folder_memory *memory, const struct stat *status, uint64_t question,
+                        struct folder_notes notes);
 
 /* Forgets all that has been neither recalled nor kept since the last sweep. */
 void folder_memory_sweep(struct folder_memory *memory);

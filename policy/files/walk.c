@@ -36,7 +36,8 @@ struct progress {
 struct level {
 	size_t length;       /* of its path */
 	size_t first, count; /* its patterns, in walk.progress */
-	struct bytes notes;  /* that are still to be visited: for each entry its d_type, its name and a NUL */
+	/* Those that are still to be visited: for each entry its d_type, its name and a NUL. */
+	struct folder_notes notes;
 	char *own_notes;     /* unless they are the memory's */
 	size_t below_anchor; /* where in a path the part starts that is relative to `anchor` */
 	int fd, anchor;      /* the first may be negative. The second is the nearest that is open, or AT_FDCWD */
@@ -134,13 +135,13 @@ static void note_entries(struct walk *walk, struct level *level, size_t size)
 		at += entry->d_reclen;
 		if (name[0] == '.' && (!name[1] || (name[1] == '.' && !name[2])))
 			continue;
-		walk->names++;
+		level->notes.names++;
 		if (entry->d_type == DT_UNKNOWN)
 			fstatat(level->fd, name, &status, AT_SYMLINK_NOFOLLOW);
 		if (S_ISDIR(status.st_mode) || may_matter(walk, level, name)) {
-			char *note = level->own_notes + level->notes.len;
+			char *note = level->own_notes + level->notes.text.len;
 			note[0] = (char)IFTODT(status.st_mode);
-			level->notes.len = (size_t)(stpcpy(note + 1, name) + 1 - level->own_notes);
+			level->notes.text.len = (size_t)(stpcpy(note + 1, name) + 1 - level->own_notes);
 		}
 	}
 }
@@ -148,13 +149,13 @@ static void note_entries(struct walk *walk, struct level *level, size_t size)
 static int list(struct walk *walk, struct level *level)
 {
 	for (ssize_t size; (size = getdents64(level->fd, walk->listing, sizeof(walk->listing)));) {
-		char *grown = size < 0 ? NULL : realloc(level->own_notes, level->notes.len + (size_t)size);
+		char *grown = size < 0 ? NULL : realloc(level->own_notes, level->notes.text.len + (size_t)size);
 		if (!grown)
 			return -errno;
 		level->own_notes = grown;
-		level->notes.at = (const uint8_t *)grown;
+		level->notes.text.at = (const uint8_t *)grown;
 		note_entries(walk, level, (size_t)size);
-		if (walk->names > WALK_NAMES_MAX)
+		if (level->notes.names > WALK_NAMES_MAX)
 			return -EFBIG;
 	}
 	return 0;
@@ -177,7 +178,7 @@ static int read_folder(struct walk *walk, struct level *level)
 	if (!folder_memory_is_empty(memory) &&
 	    fstatat(level->anchor, name, &status, no_link ? AT_SYMLINK_NOFOLLOW : 0) == 0 &&
 	    !is_closed(walk, &status) && folder_memory_recall(memory, &status, question, &level->notes)) {
-		if (level->notes.len > NOTES_WORTH_OPENING)
+		if (level->notes.text.len > NOTES_WORTH_OPENING)
 			level->fd = fd_open_at(level->anchor, name, O_PATH | O_DIRECTORY | no_link);
 		return 0;
 	}
@@ -229,9 +230,12 @@ static void enter(struct walk *walk, struct level next)
 	if (!level->is_linked && !level->is_plain)
 		join_starts(walk, level);
 	int result = read_folder(walk, level);
-	if (result == -EACCES)
+	walk->names += level->notes.names;
+	if (walk->names > WALK_NAMES_MAX)
+		walk->error = EFBIG;
+	else if (result == -EACCES)
 		take_whole(walk, level);
-	else if (result == -EMFILE || result == -ENFILE || result == -ENOMEM || result == -EINTR || result == -EFBIG)
+	else if (result == -EMFILE || result == -ENFILE || result == -ENOMEM || result == -EINTR)
 		walk->error = -result;
 	if (walk->depth > OPEN_FOLDERS_MAX)
 		fd_close(&level->fd);
@@ -296,10 +300,10 @@ static void step_search(struct walk *walk, const struct level *level, const char
 
 static void visit_next(struct walk *walk, struct level *level)
 {
-	mode_t type = DTTOIF(level->notes.at[0]);
-	const char *name = (const char *)level->notes.at + 1;
+	mode_t type = DTTOIF(level->notes.text.at[0]);
+	const char *name = (const char *)level->notes.text.at + 1;
 	size_t size = strlen(name) + 1, start = level->length + (level->length > 1);
-	level->notes = (struct bytes){ level->notes.at + 1 + size, level->notes.len - 1 - size };
+	level->notes.text = (struct bytes){ level->notes.text.at + 1 + size, level->notes.text.len - 1 - size };
 	if (start + size > PATH_MAX) {
 		take_whole(walk, level);
 		return;
@@ -333,7 +337,7 @@ static int walk_from(struct walk *walk, const char *folder, struct fault *fault)
 	enter(walk, (struct level){ .anchor = AT_FDCWD });
 	while (walk->depth > 0) {
 		struct level *level = &walk->levels[walk->depth - 1];
-		if (level->notes.len && !walk->error && !walk->plan->error)
+		if (level->notes.text.len && !walk->error && !walk->plan->error)
 			visit_next(walk, level);
 		else
 			leave(walk);

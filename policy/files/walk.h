@@ -15,7 +15,7 @@
 #include "policy/files/plan.h"
 
 enum {
-	WALK_NAMES_MAX = 5000000, /* that one walk may list */
+	WALK_NAMES_MAX = 5000000, /* that one walk may pass, whether it lists or remembers them */
 };
 
 struct walk_search {

@@ -476,6 +476,20 @@ START_TEST(searches_of_a_growing_tree_agree_with_matching_each_path)
 }
 END_TEST
 
+/* Links to their own folder make a few names count many times. */
+START_TEST(remembered_names_count_towards_the_limit)
+{
+	char entry[32];
+	for (int i = 0; i < 200; i++) {
+		snprintf(entry, sizeof(entry), i < 15 ? "w/many/%d->." : "w/many/name%d", i);
+		tree_make(entry);
+	}
+	let_folders_settle();
+	ck_assert_int_eq(survey(&(struct scene){ "", _i ? "w:many/*/*/*/*/x" : "w:many/*/*/*/x" }) < 0, _i);
+	ck_assert(!_i || strstr(fault.cause, "over 5000000 names"));
+}
+END_TEST
+
 START_TEST(a_deep_tree_takes_few_descriptors)
 {
 	AUTO_FREE char *file = strdup(repeated("w/", "a/", 1500, ".env"));
@@ -564,6 +578,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, only_a_folder_that_has_changed_is_listed_again);
 	tcase_add_test(tests, a_folder_is_not_remembered_until_the_clock_has_passed_its_change);
 	tcase_add_test(tests, searches_of_a_growing_tree_agree_with_matching_each_path);
+	tcase_add_loop_test(tests, remembered_names_count_towards_the_limit, 0, 2);
 	tcase_add_loop_test(tests, a_deep_tree_takes_few_descriptors, 0, 2);
 	tcase_add_test(tests, a_folder_whose_entries_have_no_path_that_fits_is_denied_whole);
 	tcase_add_loop_test(tests, a_closed_folder_is_denied_whole_unless_it_can_be_searched_anyway, 0, 4);
