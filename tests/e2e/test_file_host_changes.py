@@ -188,7 +188,8 @@ def test_a_new_match_of_a_pattern_is_denied_to_the_next_command(work, keep):
 
 @pytest.mark.parametrize("script, names", [
     ("git init -q lib", ["lib/.git/config", "lib/.git/hooks/pre-commit", "lib/.mcp.json"]),
-    ("git worktree add -q lib", ["lib/.git", ".git/worktrees/lib/commondir", "lib/.mcp.json"])], ids=["init", "worktree"])
+    ("git worktree add -q lib", ["lib/.git", ".git/worktrees/lib/commondir", "lib/.mcp.json"])],
+    ids=["init", "worktree"])
 def test_a_repository_that_the_host_makes_is_protected_from_the_next_command(work, keep, script, names):
     work.shell("git init -q && git commit -q --allow-empty -m first")
     box = Box(work, keep)
