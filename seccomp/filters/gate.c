@@ -130,6 +130,7 @@ static const struct call_rule for_file_rules[] = {
 	{ SCMP_SYS(clone3), REFUSE(ENOSYS) },
 	ALLOW(prctl, ARG_IS(0, PR_SET_NAME)),
 	ALLOW(set_robust_list),
+	ALLOW(sched_getaffinity), /* by pthread_getattr_np(), which a sanitizer calls in each new thread */
 	ALLOW(rseq),
 	ALLOW(exit),
 	/* See gate/foreground.h. */
