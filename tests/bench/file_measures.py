@@ -145,8 +145,9 @@ def seconds_to_cover(path, root):
 
 def repair(subject, _):
     top = tree({"jaild, 5,000 matches": 5000, "jaild, 1 match": 1}[subject], ".key")
-    command, times = [*jaild("-q", "--deny-read=**/*.key"), "sh", "-c", "echo; exec cat"], []
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=top, **AS_USER) as jail:
+    command, times = [*jaild("--deny-read=**/*.key"), "sh", "-c", "echo; exec cat"], []
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=top,
+                          **AS_USER) as jail:
         if not jail.stdout.readline():
             raise RuntimeError(f"{subject} did not start")
         for _ in range(REPEATS):

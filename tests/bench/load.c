@@ -183,7 +183,7 @@ static bool is_creation_interrupted(const char *path, int unused)
 	if (fd < 0 && errno == EINTR)
 		return true;
 	close((int)must(fd, "open"));
-	must(unlink(path), "unlink");
+	must(TEMP_FAILURE_RETRY(unlink(path)), "unlink");
 	return false;
 }
 
