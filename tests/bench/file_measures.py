@@ -84,7 +84,8 @@ def four_against_one(*how):
     return measure
 
 
-remove = job(50000, "rm -rf tree", "cp -r $1 tree")
+# These files are empty, since the time for freeing blocks would hide what a jail adds.
+remove = job(50000, "rm -rf tree", "cp -r --attributes-only $1 tree")
 CREATING = {
     "untar": (10000, "tar -xf $1.tar"),
     "cp -r": (10000, "cp -r $1 tree"),
