@@ -189,7 +189,7 @@ def a_day_of_work(user_jail, keep, has_jaild):
 
     def change_the_host():
         on_host(claude, "git init -q lib && git worktree add -q later && mkdir web && touch Makefile && "
-                        "echo text | tee " + " ".join(READS))
+                        "echo text | tee >/dev/null " + " ".join(READS))
         settings["permissions"]["deny"] += ["Read(./secret)", "Edit(./Makefile)"]
         claude.write(USERS, settings)
         wait_until(claude.path("~/changed").exists)
@@ -207,6 +207,5 @@ def a_day_of_work(user_jail, keep, has_jaild):
 
 def test_nor_does_it_in_a_repository_that_the_host_changes_and_git_works_at_least_as_well(user_jail, keep):
     (own, _), (jailds, worked) = (a_day_of_work(user_jail, keep, has_jaild) for has_jaild in (False, True))
-    print(sorted(own), _)
     assert {"read own", "write own"} <= own and not {"read web/.env", "read secret", "write Makefile"} & own
     assert jailds == {"read own", "write own"} and worked == set(EVERYDAY)

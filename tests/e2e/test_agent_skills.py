@@ -117,7 +117,7 @@ def test_in_the_agents_worktree_commands_can_commit_but_not_change_its_settings(
     *copied, where, commit, _, builtin = claude.run(
         [*copies, "pwd", f"echo more >> file && {COMMIT} && git show --name-only --format=", read(str(tree / "file")),
          skill("simplify")], arguments=[*UNASKED, "--worktree", "w"])
-    assert all(outcome.failed and "jaild: denied" in outcome.text for outcome in copied), copied
+    assert all(outcome.failed and "cannot create" in outcome.text for outcome in copied), copied
     assert (where.text, commit.text, builtin.failed) == (str(tree), "file", False)
     assert (tree / PROJECTS).read_text() == "{}" and not (tree / LOCAL).exists() and claude.marks() == {}
 
