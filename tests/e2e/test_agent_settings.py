@@ -329,7 +329,8 @@ def test_the_agent_gets_its_arguments_and_the_users_settings_with_jailds(agent):
     settings = json.loads(words.pop(1))
     assert words == ["--settings", "-p", "--", "--settings", script]
     assert (settings["model"], settings["sandbox"]) == ("opus", {"enabled": False})
-    assert settings["permissions"] == {"deny": ["WebFetch", "PowerShell", f"Edit(/{agent.home}/.local/state/jaild/**)"]}
+    assert settings["permissions"] == {
+        "deny": ["WebFetch", "PowerShell", "EnterWorktree", f"Edit(/{agent.home}/.local/state/jaild/**)"]}
     assert settings["disableAgentView"]
 
 
