@@ -192,7 +192,8 @@ class Calls(random.Random):
         return ("with_small_files", *call) if self.one_in(5) else call
 
     def mkdir(self):
-        return self.choice([("mkdir", self.path(NEW_NAMES), self.mode()), ("mkdirat", *self.at(NEW_NAMES), self.mode())])
+        return self.choice([("mkdir", self.path(NEW_NAMES), self.mode()),
+                            ("mkdirat", *self.at(NEW_NAMES), self.mode())])
 
     def mknod(self):
         kind = self.mostly(self.choice([stat.S_IFIFO, stat.S_IFREG, stat.S_IFSOCK, 0]), stat.S_IFDIR, stat.S_IFLNK)
@@ -286,7 +287,8 @@ def compare(work, prefix, first=(), changes_ids=False, options=()):
     places, rounds = [work.project / str(number) for number in range(ROUNDS)], []
     for place in places:
         calls = Calls(f"{SEED} {place.name} {list(first)} {changes_ids} {options}")
-        calls.begin("" if ("chroot", b".") in first else str(place / PADDING), LANDLOCK >= 2 and not prefix, changes_ids)
+        root = "" if ("chroot", b".") in first else str(place / PADDING)
+        calls.begin(root, LANDLOCK >= 2 and not prefix, changes_ids)
         rounds.append((str(place / PADDING), [*(("must", *call) for call in opening),
                                               *(calls.draw() for _ in range(CALLS))]))
 
@@ -386,10 +388,11 @@ def test_a_writer_that_waits_for_a_fifos_reader_can_be_killed(work, prefix):
 
 @kernels
 def test_the_names_of_the_standard_streams_mean_the_callers_own(work, prefix):
-    done = work.run("echo a >/dev/stdout; echo b >/dev/null; (echo c >/dev/stdout) >file; echo d >>/dev/stderr;"
-                    "(echo e >/dev/fd/1) | tr e E; echo f | tee >(tr f F) >/dev/null | cat", prefix=["sh", "-c",
-                    '"$@" 2>&1 | cat', "sh", *prefix])  # The test's own pipes are root's.
-    assert (done, work.text("file")) == ((0, "a\nd\nE\nF\n", ""), "c\n")
+    script = """echo a >/dev/stdout; echo b >/dev/null; (echo c >/dev/stdout) >file; echo d >>/dev/stderr
+                (echo e >/dev/fd/1) | tr e E; echo f | tee >(tr f F) >/dev/null | cat"""
+    done = work.run(script, prefix=["sh", "-c", '"$@" 2>&1 | cat', "sh", *prefix])  # The test's own pipes are root's.
+    assert done == (0, "a\nd\nE\nF\n", "")
+    assert work.text("file") == "c\n"
 
 
 @kernels
@@ -482,8 +485,9 @@ if platform.machine() == "x86_64":  # On arm64 it would take a 32-bit compiler, 
     CALLS_OF_32_BITS = [
         "open a 0101 0640", "open a 0301 0640", "creat b 0600", "openat -100 c 0102 0666", "mkdir d 0750", "mkdir d 0",
         "mkdirat -100 d/e 0777", "mknod f 010644 0", "mknodat -100 g 0100600 0", "symlink a h", "symlinkat b -100 i",
-        "link a j", "linkat -100 h -100 k 0x400", "rename b d/b", "renameat -100 c -100 d/c", "renameat2 -100 f -100 g 1",
-        "renameat2 -100 f -100 g 2", "truncate a 7", "truncate a -1", "truncate64 d/b 9 0", "truncate64 d/c 0 -1",
+        "link a j", "linkat -100 h -100 k 0x400", "rename b d/b", "renameat -100 c -100 d/c",
+        "renameat2 -100 f -100 g 1", "renameat2 -100 f -100 g 2",
+        "truncate a 7", "truncate a -1", "truncate64 d/b 9 0", "truncate64 d/c 0 -1",
         "open missing/a 0101 0", "mkdir 0 0",
         # A 32-bit program must say that it can handle a large file.
         "creat large 0600", "truncate64 large 1 1", "open large 01", "open large 0100001", "truncate large 0"]

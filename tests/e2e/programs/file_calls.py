@@ -70,7 +70,8 @@ def describe(fd):
     found = {"fd": fd, "F_GETFL": oct(flags), "F_GETFD": fcntl.fcntl(fd, fcntl.F_GETFD), "mode": oct(status.st_mode),
              "links": status.st_nlink, "size": stat.S_ISREG(status.st_mode) and status.st_size,
              "path": re.sub(r"(?<=#)\d+|(?<=^/proc/)\d+", "", os.readlink(str(fd), dir_fd=OWN_FDS))[-80:],
-             "write": not flags & os.O_DIRECT and outcome(os.write, fd, b"x"), "ftruncate": outcome(os.ftruncate, fd, 3)}
+             "write": not flags & os.O_DIRECT and outcome(os.write, fd, b"x"),
+             "ftruncate": outcome(os.ftruncate, fd, 3)}
     os.dup2(fd, NAMELESS if flags & os.O_TMPFILE == os.O_TMPFILE else LAST)
     os.close(fd)
     return found
