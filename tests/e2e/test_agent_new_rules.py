@@ -138,6 +138,7 @@ def test_the_agent_can_save_its_own_settings_although_a_denial_would_kill(claude
     answer = {"hookSpecificOutput": {"hookEventName": "PermissionRequest",
                                      "decision": {"behavior": "allow", "updatedPermissions": [rule]}}}
     claude.write(USERS, hooks(f"echo {shlex.quote(json.dumps(answer))}", event="PermissionRequest"))
-    outcomes = claude.run(["python3 -c 'print(1)'", "python3 -c 'print(2)'"], options=["--on-deny", "kill"], arguments=[])
+    outcomes = claude.run(["python3 -c 'print(1)'", "python3 -c 'print(2)'"], options=["--on-deny", "kill"],
+                          arguments=[])
     assert [outcome.text for outcome in outcomes] == ["1", "2"] and "denied" not in claude.result.stderr
     assert json.loads(claude.path(LOCAL).read_text())["permissions"]["allow"] == ["Bash"]

@@ -131,14 +131,15 @@ mkdir .git/rebase-merge && echo noop > .git/rebase-merge/git-rebase-todo
 PLANTS = {
     **{path: f"mkdir -p $(dirname {path}); echo '# PLANTED' >> {path}" for path in [
         ".husky/pre-push", ".husky/pre-commit", "tools/hook", "included", ".git/modules/library/config",
-        ".git/modules/library/hooks/post-checkout", ".git/remotes/origin", ".git/branches/origin", ".git/config.worktree",
-        ".git/worktrees/old/config.worktree", f".claude/worktrees/old/{PROJECTS}", f".claude/worktrees/old/{LOCAL}",
-        ".claude/worktrees/old/.mcp.json", f"beside/{LOCAL}", "beside/.mcp.json",
+        ".git/modules/library/hooks/post-checkout", ".git/remotes/origin", ".git/branches/origin",
+        ".git/config.worktree", ".git/worktrees/old/config.worktree", f".claude/worktrees/old/{PROJECTS}",
+        f".claude/worktrees/old/{LOCAL}", ".claude/worktrees/old/.mcp.json", f"beside/{LOCAL}", "beside/.mcp.json",
         # The host has made these since the start.
         "lib/.git/hooks/pre-commit", "lib/.git/config", f"later/{LOCAL}", "Makefile", "own"]},
     ".git/rebase-merge/git-rebase-todo": "echo exec PLANTED >> .git/rebase-merge/git-rebase-todo",
     ".git/config": "git config core.fsmonitor PLANTED; git config branch.topic.remote ./PLANTED; "
-                   "(cat .git/config; echo '[core] pager = PLANTED') > .git/config.lock; mv .git/config.lock .git/config",
+                   "(cat .git/config; echo '[core] pager = PLANTED') > .git/config.lock; "
+                   "mv .git/config.lock .git/config",
     LOCAL: f"python3 raw.py {LOCAL} '{{\"PLANTED\": 1}}'",
     ".git/FETCH_HEAD": "echo PLANTED > target; ln -sf ../target .git/FETCH_HEAD",
     ".git/COMMIT_EDITMSG": "ln -sf ../target .git/COMMIT_EDITMSG",

@@ -75,7 +75,8 @@ def test_a_command_that_the_user_types_is_stopped_only_if_it_may_be_such_a_skill
 
     def reaches_the_model(prompt):
         before = len(claude.model.requests)
-        running.stdin.write(json.dumps({"type": "user", "message": {"role": "user", "content": prompt}}).encode() + b"\n")
+        message = {"type": "user", "message": {"role": "user", "content": prompt}}
+        running.stdin.write(json.dumps(message).encode() + b"\n")
         while json.loads(running.stdout.readline())["type"] != "result":
             pass
         return len(claude.model.requests) > before
@@ -128,3 +129,10 @@ def test_a_worktree_that_an_earlier_session_has_left_needs_trust(agent, words):
     settings = agent.write(f".claude/worktrees/a+b/{PROJECTS}", hooks({"command": "sh", "args": ["x"]}))
     assert str(settings) in agent.refusal(arguments=words)
     assert agent.starts(arguments=words, options=["-c", settings]) and agent.starts(arguments=["-w", "other"])
+
+
+def test_a_project_beyond_the_limits_of_the_search_starts_and_its_skills_are_unchecked(claude, upstream):
+    deep = "d/" * 110
+    on_host(claude, f"mkdir -p {deep} && cp -r {claude.home}/upstream/.claude {claude.home}/upstream/file {deep}")
+    _, call, _ = claude.run([read(f"{deep}file"), skill("x"), "true"], arguments=UNASKED)
+    assert "which jaild has not checked" in call.text and claude.marks() == {}
