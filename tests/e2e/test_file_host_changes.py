@@ -99,6 +99,17 @@ def test_a_denial_is_put_back_when_the_host_changes_its_path(work, change):
     assert jailed.finish().status == 0
 
 
+def test_a_host_that_saves_a_hidden_file_without_pause_does_not_end_the_jail(work):
+    work.make("~/secret")
+    jailed = work.steps("--deny-read", "~/secret")
+    draft, secret = (str(work.path(name)) for name in ("~/draft", "~/secret"))
+    for _ in range(20000):
+        os.mknod(draft, 0o644)
+        os.rename(draft, secret)
+    wait_until(lambda: jailed.do("read ~/secret") == "EACCES")
+    assert jailed.finish().status == 0
+
+
 def test_jaild_says_that_a_rule_was_off_only_of_what_the_users_own_rules_hide(work):
     work.shell("git init -q")
     saved = [".claude/settings.local.json", "kept", "~/.netrc"]
@@ -177,7 +188,8 @@ def test_a_new_match_of_a_pattern_is_denied_to_the_next_command(work, keep):
 
 @pytest.mark.parametrize("script, names", [
     ("git init -q lib", ["lib/.git/config", "lib/.git/hooks/pre-commit", "lib/.mcp.json"]),
-    ("git worktree add -q lib", ["lib/.git", ".git/worktrees/lib/commondir", "lib/.mcp.json"])], ids=["init", "worktree"])
+    ("git worktree add -q lib", ["lib/.git", ".git/worktrees/lib/commondir", "lib/.mcp.json"])],
+    ids=["init", "worktree"])
 def test_a_repository_that_the_host_makes_is_protected_from_the_next_command(work, keep, script, names):
     work.shell("git init -q && git commit -q --allow-empty -m first")
     box = Box(work, keep)

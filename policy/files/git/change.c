@@ -119,7 +119,7 @@ static bool only_ends_file_mode(const struct version *version, bool is_new)
 	bool is_false = false;
 	for (size_t i = 0; i < version->entries.count; i++) {
 		const struct git_entry *entry = &version->entries.at[i];
-		if (version->is_changed[i] && strcmp(entry->key, "core.filemode") != 0)
+		if (version->is_changed[i] && !git_key_is(entry->key, "core.filemode"))
 			return false;
 		if (version->is_changed[i])
 			is_false = entry->value && strcmp(entry->value, "false") == 0;
@@ -154,11 +154,13 @@ enum git_change git_judge_change(const struct file_plan *plan, const char *path,
                                  struct bytes after, char culprit[GIT_CULPRIT_MAX])
 {
 	const struct file_node *node = file_plan_find(plan, path);
-	unsigned kind = node ? node->marks & (MARK_GIT_CONFIG | MARK_GIT_TODO) : 0;
+	unsigned kind = node ? node->marks & (MARK_GIT_CONFIG | MARK_GIT_TODO | MARK_GIT_OPTIONS) : 0;
 	struct bytes line;
 	culprit[0] = '\0';
 	if (kind == MARK_GIT_CONFIG)
 		return judge_config(plan, path, before, after, culprit);
+	if (kind == MARK_GIT_OPTIONS)
+		return git_options_are_harmless(path, after) ? GIT_CHANGE_HARMLESS : risky(after, culprit);
 	if (kind != MARK_GIT_TODO)
 		return risky(bytes_of("a file of unknown kind"), culprit);
 	return git_todo_adds_program(before, after, &line) ? risky(line, culprit) : GIT_CHANGE_HARMLESS;
