@@ -13,6 +13,7 @@
 
 /* A short command is spared the watches, whose end is slow on older kernels: see common/background_close.h. */
 static const double DELAY_SECONDS = 0.1;
+static const double POLL_SECONDS = 1;
 
 enum {
 	LINKS_MAX = 40,
@@ -123,11 +124,13 @@ static void on_changes(struct ev_loop *loop, ev_io *watcher, int events)
 static void on_delay_over(struct ev_loop *loop, ev_timer *timer, int events)
 {
 	struct followed_files *files = timer->data;
-	ev_io_init(&files->changes, on_changes, inotify_init1(IN_NONBLOCK | IN_CLOEXEC), EV_READ);
+	ev_io_init(&files->changes, on_changes, files->polls ? -1 : inotify_init1(IN_NONBLOCK | IN_CLOEXEC), EV_READ);
 	files->changes.data = files;
-	if (files->changes.fd < 0)
-		return;
-	ev_io_start(loop, &files->changes);
+	files->polls = files->changes.fd < 0;
+	if (files->polls)
+		timer_restart(loop, timer, POLL_SECONDS);
+	else
+		ev_io_start(loop, &files->changes);
 	look(files, false);
 }
 
@@ -138,11 +141,12 @@ void followed_files_note(struct followed_files *files, uid_t command_uid)
 		stat(followed[i].path, &files->seen[i]);
 }
 
-void followed_files_start(struct followed_files *files, struct channel *bridge)
+void followed_files_start(struct followed_files *files, struct channel *bridge, bool polls)
 {
 	if (files->command_uid == 0)
 		return;
 	files->bridge = bridge;
+	files->polls = polls;
 	ev_timer_init(&files->delay, on_delay_over, DELAY_SECONDS, 0);
 	files->delay.data = files;
 	ev_timer_start(bridge->loop, &files->delay);

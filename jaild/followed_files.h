@@ -21,9 +21,12 @@ struct followed_files {
 	struct channel *bridge;
 	ev_timer delay;
 	ev_io changes;
+	bool polls;
 };
 
 /* Call before the bridge reads the files, so that no change is missed. */
 void followed_files_note(struct followed_files *files, uid_t command_uid);
-void followed_files_start(struct followed_files *files, struct channel *bridge);
+/* A user has only 128 inotify instances, and file rules need one. A jail with those `polls`, as does one that gets
+ * none. */
+void followed_files_start(struct followed_files *files, struct channel *bridge, bool polls);
 void followed_files_stop(struct followed_files *files);

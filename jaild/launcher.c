@@ -401,7 +401,7 @@ static int start_loop(struct launcher *launcher)
 	ev_io_start(launcher->loop, &launcher->signals);
 	channel_start(&launcher->gate.channel, launcher->loop);
 	channel_start(&launcher->bridge.channel, launcher->loop);
-	followed_files_start(&launcher->followed, &launcher->bridge.channel);
+	followed_files_start(&launcher->followed, &launcher->bridge.channel, launcher->options->files.confines);
 	return 0;
 }
 

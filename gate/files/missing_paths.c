@@ -2,7 +2,6 @@
 
 #include "common/fd.h"
 #include "common/path.h"
-#include "gate/files/mounts.h"
 #include "gate/files/perform.h"
 #include "gate/files/site.h"
 
@@ -68,14 +67,8 @@ static int remove_from_host(void *argument)
 	                  : AS_CALLER(inquiry, unlinkat(folder, inquiry->last->end.name, (int)inquiry->call->flags));
 }
 
-/* The mount must not come off for a removal that will fail, since processes may be working in it. */
 static int remove_again(struct inquiry *inquiry, const struct site *site)
 {
-	bool is_folder = S_ISDIR(site->end.status.st_mode);
-	if (is_folder != (bool)(inquiry->call->flags & AT_REMOVEDIR))
-		return is_folder ? -EISDIR : -ENOTDIR;
-	if (is_folder && mounts_has_entries(inquiry->guard->stage->host, site->path))
-		return -ENOTEMPTY;
 	int result = upkeep_change_covered(inquiry->guard->upkeep, site->path, remove_from_host, inquiry);
 	return result ?: upkeep_renew(inquiry->guard->upkeep, NULL) ? 0 : -EACCES;
 }

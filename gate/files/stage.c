@@ -220,6 +220,8 @@ static int make_step(const struct stage *stage, bool is_frame, int folder, const
 	const char *name = strrchr(path, '/') + 1;
 	AUTO_CLOSE int source = stage_open_source(stage, path, O_PATH);
 	struct stat status;
+	if (source == -ENOENT && is_frame && !is_last) /* it is gone, and can be made again only if it reads so */
+		unlinkat(folder, name, AT_REMOVEDIR);
 	if (source < 0 || fstat(source, &status) < 0)
 		return source < 0 ? source : -errno;
 	if (!is_last && !S_ISDIR(status.st_mode)) /* a copy of it would bar the way once there is a folder */

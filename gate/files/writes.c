@@ -35,12 +35,14 @@ static int renew(struct inquiry *inquiry, const char *new_root)
 /* Finds a repository of the host's above the path that the plan lacks: a new one, or one that the search left out. */
 static bool find_unknown_root(const struct inquiry *inquiry, const char *path, char root[PATH_MAX])
 {
-	if (!(protected_is_by_name(path) || strstr(path, "/.git/")) || write_is_in_git_folder(inquiry->plan, path))
+	if (!protected_is_by_name(path) || inquiry->guard->upkeep->rules->protects_no_names ||
+	    write_is_in_git_folder(inquiry->plan, path))
 		return false;
 	char git[PATH_MAX];
 	for (const char *end = path; (end = strchr(end + 1, '/'));) {
 		*(char *)mempcpy(root, path, (size_t)(end - path)) = '\0';
-		if (!path_join(root, ".git", git) || file_plan_find(inquiry->plan, git) ||
+		const struct file_node *node = file_plan_find(inquiry->plan, root);
+		if ((node && node->marks & MARK_ROOT) || !path_join(root, ".git", git) ||
 		    !file_plan_grants_writing(inquiry->plan, root) || lstat(git, &(struct stat){ 0 }) < 0)
 			continue;
 		return !made_has(&inquiry->guard->made, git);

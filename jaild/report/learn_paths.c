@@ -132,7 +132,7 @@ static void note_unnamed(struct learn_paths *learn, const char *path)
 
 static bool add(struct learn_paths *learn, const char *path)
 {
-	if (path[0] != '/' || strlen(path) >= PATH_MAX || protected_is_by_name(path))
+	if (path[0] != '/' || strlen(path) >= PATH_MAX || protected_is_unfit_for_rule(path))
 		return false;
 	if (is_covered(learn, path))
 		return true;

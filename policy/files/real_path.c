@@ -23,6 +23,15 @@ struct search {
 	struct real_path *found;
 };
 
+/* A file's type never changes, so a server that may have fallen silent is not asked for it. Sets errno if it gives 0.
+ */
+static mode_t type_at(int folder, const char *path)
+{
+	struct statx status;
+	int flags = AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
+	return statx(folder, path, flags, STATX_TYPE, &status) == 0 ? status.stx_mode & S_IFMT : 0;
+}
+
 static int follow(struct search *search, const char *link)
 {
 	char text[PATH_MAX];
@@ -45,7 +54,7 @@ static int step(struct search *search, const char *name)
 {
 	struct real_path *found = search->found;
 	char next[PATH_MAX];
-	struct stat status = { 0 };
+	mode_t type = 0;
 	if (found->type && !S_ISDIR(found->type))
 		return ENOTDIR;
 	if (strcmp(name, ".") == 0)
@@ -55,12 +64,12 @@ static int step(struct search *search, const char *name)
 		path_parent(found->text, next);
 	else if (!path_join(found->text, name, next))
 		return ENAMETOOLONG;
-	if ((found->type || goes_up) && lstat(next, &status) < 0 && errno != ENOENT)
+	if ((found->type || goes_up) && !(type = type_at(AT_FDCWD, next)) && errno != ENOENT)
 		return errno;
-	if (S_ISLNK(status.st_mode))
+	if (S_ISLNK(type))
 		return follow(search, next);
 	memcpy(found->text, next, strlen(next) + 1);
-	found->type = status.st_mode & S_IFMT;
+	found->type = type;
 	return 0;
 }
 
@@ -91,13 +100,12 @@ mode_t real_path_type(const char *path)
 {
 	struct open_how how = { O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
 	AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
-	struct stat status;
 	if (fd >= 0)
-		return fstat(fd, &status) == 0 ? status.st_mode & S_IFMT : 0;
+		return type_at(fd, "");
 	if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP)
 		return 0;
 	char folder[PATH_MAX];
 	struct real_path real;
 	real_path_find("/", path_parent(path, folder), NULL, &real);
-	return strcmp(real.text, folder) == 0 && lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
+	return strcmp(real.text, folder) == 0 ? type_at(AT_FDCWD, path) : 0;
 }

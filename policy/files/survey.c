@@ -81,7 +81,7 @@ static void warn_of_pattern(const struct survey *survey, const struct file_patte
 		             file_list_flags[rule->list], rule->text);
 	else if (!pattern->matches && rule->list != DENY_WRITE && rule->origin == FROM_FLAG && !survey->facts->quiet)
 		warnings_add(survey->rules->warnings,
-		             "%s %s matches nothing, and a pattern is matched only at the start",
+		             "%s %s matches nothing, and a pattern is not matched anew during a command",
 		             file_list_flags[rule->list], rule->text);
 }
 
