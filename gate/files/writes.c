@@ -61,7 +61,7 @@ static int find_sites(struct inquiry *inquiry)
 			result = site->attempt.exists ? 0 : site->end.entry;
 		if (result < 0)
 			return is_enforced_by_mounts(call->kind) ? LET_RUN : write_call_check_arguments(call) ?: result;
-		if (site->verdict.access == ACCESS_WRITABLE && !inquiry->has_renewed &&
+		if (site->path[0] && site->verdict.access == ACCESS_WRITABLE && !inquiry->has_renewed &&
 		    find_unknown_root(inquiry, site->path, root))
 			return renew(inquiry, root);
 	}
