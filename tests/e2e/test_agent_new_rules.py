@@ -8,6 +8,7 @@ import pytest
 
 from world.agents import LOCAL, PROJECTS, USERS, domains, filesystem, hooks, network
 from world.jail import FAILED, descendants, status_of
+from world.named import new_name
 from world.net import wait_until
 
 # It runs each line that it reads as Claude Code would a hook, and answers with one line.
@@ -17,8 +18,9 @@ done"""
 
 
 class Session:
-    def __init__(self, agent, **settings):
-        self.running = agent.begin(SERVE, **settings)
+    def __init__(self, agent, options=(), **settings):
+        self.name = new_name()
+        self.running = agent.begin(SERVE, options=["--name", self.name, *options], **settings)
         assert self.run("true") == (0, "")
 
     def send(self, line):
@@ -53,7 +55,8 @@ def test_a_denial_that_is_added_to_any_source_holds_for_the_next_command(agent, 
         assert session.run(f"cat {secret}") == (0, "text")
         agent.write(source, filesystem(denyRead=[str(secret)]))
         assert session.succeeds(f"cat {secret}") == [False], source
-    assert json.loads(agent.ask("status", "shop", "--json").stdout)["files"]["deny_read"] == list(map(str, secrets))
+    hidden = list(map(str, secrets))
+    assert json.loads(agent.ask("status", session.name, "--json").stdout)["files"]["deny_read"] == hidden
 
 
 def test_patterns_writes_hosts_and_variables_are_taken_up(agent, serve):
@@ -69,7 +72,7 @@ def test_patterns_writes_hosts_and_variables_are_taken_up(agent, serve):
         "network": {"deniedDomains": [f"localhost:{denied.port}"]},
         "credentials": {"envVars": [{"name": "TOKEN", "mode": "deny"}]}}})
     assert session.succeeds(*lines) == [False] * 5 + [True] * 2
-    assert json.loads(agent.ask("status", "shop", "--json").stdout)["deny"] == [f"localhost:{denied.port}"]
+    assert json.loads(agent.ask("status", session.name, "--json").stdout)["deny"] == [f"localhost:{denied.port}"]
 
 
 def test_nothing_is_granted_or_taken_back(agent, echo):
