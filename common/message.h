@@ -24,8 +24,9 @@ enum message_type {
 	MSG_EXITED,       /* exited: the command has */
 	MSG_NO_DATAGRAMS, /* refused: someone was refused a unix datagram socket */
 	MSG_NO_SSH_AGENT, /* refused: someone has tried JAIL_NO_SSH_AGENT */
-	MSG_FILE_RULE,    /* file_rule: one more that denies, which holds from the next MSG_CHECK_FILES */
-	MSG_CHECK_FILES,  /* check_files: cover what the host has made, and then send this back */
+	MSG_FILE_RULE, /* file_rule: one more that denies, which holds from the next MSG_CHECK_FILES; to the bridge too
+	                */
+	MSG_CHECK_FILES, /* check_files: cover what the host has made, and then send this back */
 
 	/* Between the gate and the command's process. */
 	MSG_MOUNT,    /* with one: to the gate the jail's /proc, and from it the jail's root */

@@ -91,7 +91,7 @@ as the project's.
 
 Before each command, jaild looks whether one of these files or a file of *-c* has
 changed or appeared. The paths, hosts and variables that it newly denies hold for that
-command, and *jaild status* _name_ lists the paths and hosts. A new file rule also
+command, and *jaild status* lists the paths and hosts. A new file rule also
 holds for what is running, and a newly denied host loses its connections.
 
 Only restrictions are taken up. A grant, an exception to a denial, and the removal of
@@ -106,9 +106,9 @@ When Claude Code reads or edits a file, it loads the .claude/skills of each subf
 above that file. A skill's hooks can run outside the jail, so jaild checks the folders
 of skills at the start, and commands cannot change them.
 
-A command can make a new one, as *git clone* may. Once the agent can have loaded an
-unchecked folder, a hook of jaild's refuses each call of a skill that might come from
-it, in every permission mode and for the rest of the session:
+A command can make a new one, as *git clone* may. Once one has, or the agent has used a
+file below another unchecked folder, a hook of jaild's refuses each call of a skill that
+might come from there. That holds in every permission mode, for the rest of the session:
 
 |[ *A skill or command*
 :[ *The model can call it*

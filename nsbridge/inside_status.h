@@ -11,7 +11,7 @@ enum {
 struct inside_status {
 	const struct settings *settings;
 	enum name_checking name_checking;
-	const struct file_rules *file_rules; /* or NULL */
+	struct file_rules *file_rules; /* or NULL */
 	size_t clients;
 };
 

@@ -225,6 +225,16 @@ static void on_commit(void *owner, const struct message *message, int *fd)
 	end_if_failed(bridge, live_rules_commit(&bridge->live, &fault), &fault);
 }
 
+/* Only for `jaild status` inside the jail. */
+static void on_file_rule(void *owner, const struct message *message, int *fd)
+{
+	struct bridge *bridge = owner;
+	struct file_rule like = { .list = message->file_rule.list, .origin = message->file_rule.origin };
+	struct file_rule *rule = file_rule_rebuild_denial(&like, message->file_rule.text);
+	if (rule)
+		file_rules_append(bridge->status.file_rules, rule);
+}
+
 static void on_publish(void *owner, const struct message *message, int *fd)
 {
 	struct bridge *bridge = owner;
@@ -295,6 +305,7 @@ static const struct message_rule from_launcher[] = {
 	{ MSG_NEW_RESOLV_CONF, PHASE_SERVING, on_new_resolv_conf, .brings_fd = true },
 	{ MSG_CHANGE, PHASE_SERVING, on_change },
 	{ MSG_COMMIT, PHASE_SERVING, on_commit },
+	{ MSG_FILE_RULE, PHASE_SERVING, on_file_rule },
 	{ MSG_PUBLISH, PHASE_SERVING, on_publish, .brings_fd = true },
 	{ MSG_DECISION, PHASE_SERVING, on_decision },
 	{ MSG_SYNC, PHASE_SERVING, on_sync },

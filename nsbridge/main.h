@@ -7,7 +7,7 @@
 
 struct bridge_config {
 	struct settings *settings;
-	const struct file_rules *file_rules; /* or NULL */
+	struct file_rules *file_rules; /* or NULL */
 	enum name_checking name_checking;
 	bool hide_host_ports;
 	bool kill_on_denial, ask_on_denial;

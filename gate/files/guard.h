@@ -25,7 +25,8 @@ struct guard {
 	struct mailbox mailbox;
 	struct made made;
 	pthread_rwlock_t moves; /* held for reading by each call that can make a path lead elsewhere */
-	atomic_bool has_made_missing_path;
+	atomic_bool has_made_missing_path, has_touched_skills;
+	char skills[PATH_MAX]; /* the first such path */
 	struct git_drafts {
 		pthread_mutex_t lock;
 		struct git_draft {

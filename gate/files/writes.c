@@ -68,6 +68,25 @@ static int find_sites(struct inquiry *inquiry)
 	return 0;
 }
 
+static void tell_of_skills(void *argument)
+{
+	const struct guard *guard = argument;
+	channel_send(guard->questions->notices->launcher,
+	             &(struct message){ MSG_NEW_SKILLS, .folder = { guard->skills } }, NULL);
+}
+
+/* Only the gate knows of a skill that is there just while the agent looks: see jaild/agent/skill_guard.h. */
+static void note_skills(const struct inquiry *inquiry, const struct site *site)
+{
+	struct guard *guard = inquiry->guard;
+	bool may_bring_skills = inquiry->call->kind != WRITE_MKDIR && strcasecmp(basename(site->path), ".claude") == 0;
+	if ((!may_bring_skills && !strcasestr(site->path, "/.claude/skills")) ||
+	    atomic_exchange(&guard->has_touched_skills, true))
+		return;
+	path_join(site->path, "", guard->skills);
+	mailbox_post(&guard->mailbox, tell_of_skills, guard);
+}
+
 static int judge_and_perform(struct inquiry *inquiry)
 {
 	int result = find_sites(inquiry);
@@ -79,6 +98,8 @@ static int judge_and_perform(struct inquiry *inquiry)
 		result = refusal_serve(inquiry, &inquiry->sites[i]);
 	if (result || is_enforced_by_mounts(inquiry->call->kind))
 		return result ?: LET_RUN;
+	for (size_t i = 0; i < inquiry->call->count; i++)
+		note_skills(inquiry, &inquiry->sites[i]);
 	result = perform(inquiry);
 	/* The host may just have made or replaced an allowed path, which has no mount yet. */
 	return result == -EROFS && !inquiry->has_renewed ? renew(inquiry, NULL) : result;

@@ -9,6 +9,9 @@
  * So the launcher remembers for good that there has been an unchecked folder, and from then on the hook lets through
  * only names that such a skill cannot have. Claude Code never gives it the name of a skill that it has already.
  *
+ * The gate tells the launcher of each such folder that a command writes, which no race can hide. The hook tells it of
+ * any other, before a file tool runs.
+ *
  * The facts that the hook gets are "checked_skills", as in extensions.h; "claude_home", unless the user's skills are
  * left out; and "unchecked_skills", the first such folder if there has been one.
  */

@@ -57,6 +57,7 @@ def test_a_denial_that_is_added_to_any_source_holds_for_the_next_command(agent, 
         assert session.succeeds(f"cat {secret}") == [False], source
     hidden = list(map(str, secrets))
     assert json.loads(agent.ask("status", session.name, "--json").stdout)["files"]["deny_read"] == hidden
+    assert json.loads(session.run("jaild status --json")[1])["files"]["deny_read"] == hidden
 
 
 def test_patterns_writes_hosts_and_variables_are_taken_up(agent, serve):
