@@ -8,6 +8,7 @@
 
 enum {
 	PROC_FILE_MAX = 1024 * 1024, /* a status file lists up to 65,536 groups */
+	NAMESPACE_TEXT_MAX = 32,     /* of a link in /proc/PID/ns */
 };
 
 struct process_list {

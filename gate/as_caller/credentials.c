@@ -3,6 +3,7 @@
 #include "common/fd.h"
 #include "common/process.h"
 #include "common/util.h"
+#include "gate/as_caller/proc_folder.h"
 
 #include <errno.h>
 #include <string.h>
@@ -28,11 +29,21 @@ static int read_groups(const char *status, struct credentials *out)
 	return 0;
 }
 
+/* The text of these links is much quicker to get than what they lead to. */
+static bool shares_user_namespace(int proc_folder)
+{
+	static _Thread_local char own[NAMESPACE_TEXT_MAX];
+	char theirs[NAMESPACE_TEXT_MAX] = "";
+	return (own[0] || readlink("/proc/self/ns/user", own, sizeof(own) - 1) > 0) &&
+	       readlinkat(proc_folder, "ns/user", theirs, sizeof(theirs) - 1) > 0 && strcmp(own, theirs) == 0;
+}
+
 int credentials_read(const struct notification *caller, struct credentials *out)
 {
 	AUTO_FREE char *status = NULL;
 	*out = (struct credentials){ 0 };
-	int result = process_status(caller->thread, &status) ?: caps_get(&out->gate_caps) ?: read_groups(status, out);
+	out->proc_folder = proc_folder_read_status(caller->thread, &status);
+	int result = out->proc_folder < 0 ? out->proc_folder : caps_get(&out->gate_caps) ?: read_groups(status, out);
 	if (result < 0)
 		return result;
 	id_t users[4], groups[4]; /* real, effective, saved, for files */
@@ -54,7 +65,7 @@ int credentials_read(const struct notification *caller, struct credentials *out)
 	 * In a user namespace of its own making anyone has every capability, over the files whose ids it has. In an
 	 * ordinary user's jail, that is the one id that the gate has too.
 	 */
-	if (out->effective_caps && own_uid == 0 && !process_shares_namespace(caller->thread, "user"))
+	if (out->effective_caps && own_uid == 0 && !shares_user_namespace(out->proc_folder))
 		out->effective_caps = 0;
 	return notification_is_valid(caller) ? 0 : -ESRCH;
 }

@@ -39,21 +39,17 @@ struct walk {
 	char *joined;     /* into which that points, once a link has been followed */
 };
 
-int path_walk_open_root(pid_t thread)
+int path_walk_open_root(const struct credentials *credentials)
 {
-	char link[32];
-	snprintf(link, sizeof(link), "/proc/%d/root", thread);
-	return fd_open_at(AT_FDCWD, link, O_PATH);
+	return fd_open_at(credentials->proc_folder, "root", O_PATH);
 }
 
 int path_walk_open_start(pid_t thread, const struct credentials *credentials, int folder)
 {
-	char link[64];
-	if (folder == AT_FDCWD)
-		snprintf(link, sizeof(link), "/proc/%d/cwd", thread);
-	else
-		snprintf(link, sizeof(link), "/proc/%d/fd/%d", thread, folder);
-	int fd = fd_open_at(AT_FDCWD, link, O_PATH);
+	char link[32] = "cwd";
+	if (folder != AT_FDCWD)
+		snprintf(link, sizeof(link), "fd/%d", folder);
+	int fd = fd_open_at(credentials->proc_folder, link, O_PATH);
 	/* An ordinary user cannot look at the descriptors of a process such as ssh-agent, but can take them. */
 	if (fd == -EACCES && folder != AT_FDCWD)
 		return caller_copy_fd(thread, credentials->process, folder);
@@ -91,7 +87,7 @@ static int copy_of(int fd)
 
 static int root_of(struct walk *walk)
 {
-	return walk->root < 0 ? walk->root = path_walk_open_root(walk->thread) : walk->root;
+	return walk->root < 0 ? walk->root = path_walk_open_root(walk->credentials) : walk->root;
 }
 
 static int move_to_root(struct walk *walk)

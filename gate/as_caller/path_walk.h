@@ -43,5 +43,5 @@ int path_walk_to_end(const struct notification *caller, const struct credentials
 void walk_end_close(struct walk_end *end);
 
 /* Returns an O_PATH descriptor of the thread's root, or of what its descriptor or AT_FDCWD means. */
-int path_walk_open_root(pid_t thread);
+int path_walk_open_root(const struct credentials *credentials);
 int path_walk_open_start(pid_t thread, const struct credentials *credentials, int folder);

@@ -15,7 +15,6 @@
 
 enum {
 	PID_LEVELS_MAX = 33, /* the kernel nests pid namespaces no deeper */
-	NAMESPACE_TEXT_MAX = 32,
 };
 
 struct process {

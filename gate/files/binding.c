@@ -64,7 +64,7 @@ int binding_perform(const struct inquiry *inquiry)
 	const struct notification *notification = inquiry->notification;
 	const struct credentials *credentials = inquiry->credentials;
 	AUTO_CLOSE int socket = caller_copy_fd(notification->thread, credentials->process, (int)inquiry->call->number);
-	AUTO_CLOSE int root = path_walk_open_root(notification->thread);
+	AUTO_CLOSE int root = path_walk_open_root(credentials);
 	AUTO_CLOSE int start = path_walk_open_start(notification->thread, credentials, AT_FDCWD);
 	int domain = socket < 0 ? socket : fd_option(socket, SOL_SOCKET, SO_DOMAIN);
 	if (domain != AF_UNIX || !notification_is_valid(notification))
