@@ -80,7 +80,8 @@ int confine_gate_capabilities(bool file_rules, struct fault *fault)
 	const uint64_t for_credentials =
 	        CAP_BIT(CAP_SETUID) | CAP_BIT(CAP_SETGID) | CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_DAC_READ_SEARCH);
 	const uint64_t for_mounts = CAP_BIT(CAP_SYS_ADMIN);
-	const uint64_t for_writing_as_caller = CAP_BIT(CAP_FOWNER) | CAP_BIT(CAP_FSETID) | CAP_BIT(CAP_SYS_CHROOT);
+	const uint64_t for_writing_as_caller =
+	        CAP_BIT(CAP_FOWNER) | CAP_BIT(CAP_FSETID) | CAP_BIT(CAP_SYS_CHROOT) | CAP_BIT(CAP_SYS_NICE);
 	const uint64_t for_files = file_rules ? for_mounts | for_writing_as_caller : 0;
 	return check(keep_capabilities(for_sockets | for_processes | for_credentials | for_files), "gate", fault);
 }

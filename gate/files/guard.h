@@ -3,6 +3,7 @@
 
 #include "common/mailbox.h"
 #include "gate/files/made.h"
+#include "gate/files/one_core.h"
 #include "gate/files/upkeep.h"
 #include "gate/files/write_call.h"
 #include "gate/questions.h"
@@ -24,6 +25,7 @@ struct guard {
 	bool has_landlock, can_be_interrupted;
 	struct mailbox mailbox;
 	struct made made;
+	struct one_core core;
 	pthread_rwlock_t moves; /* held for reading by each call that can make a path lead elsewhere */
 	atomic_bool has_made_missing_path, has_touched_skills;
 	char skills[PATH_MAX]; /* the first such path */

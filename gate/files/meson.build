@@ -6,6 +6,7 @@ sources += files(
   'missing_paths.c',
   'mounts.c',
   'name_probe.c',
+  'one_core.c',
   'opening.c',
   'perform.c',
   'placements.c',

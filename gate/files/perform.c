@@ -195,8 +195,11 @@ void perform_hand_over(struct inquiry *inquiry)
 {
 	const struct notification *notification = inquiry->notification;
 	bool closes_on_exec = inquiry->call->flags & O_CLOEXEC, is_one_step = inquiry->guard->can_be_interrupted;
+	bool is_on_one_core = !is_one_step && one_core_enter(&inquiry->guard->core, notification->thread);
 	int number = is_one_step ? notification_answer_with_fd(notification, inquiry->opened, closes_on_exec)
 	                         : notification_give_fd(notification, inquiry->opened, ANY_FD_NUMBER, closes_on_exec);
+	if (is_on_one_core)
+		one_core_leave(notification->thread);
 	if (number >= 0 && inquiry->truncates_later)
 		number = AS_CALLER(inquiry, ftruncate(inquiry->opened, 0)) ?: number;
 	fd_close(&inquiry->opened);

@@ -182,6 +182,7 @@ int writes_start(struct guard *guard, struct ev_loop *loop, struct fault *fault)
 	guard->can_be_interrupted = confine_signal_handling() == SIGNALS_INTERRUPT_ANY_TIME;
 	pthread_rwlock_init(&guard->moves, NULL);
 	pthread_mutex_init(&guard->drafts.lock, NULL);
+	one_core_init(&guard->core);
 	made_init(&guard->made);
 	int result = mailbox_open(&guard->mailbox, loop);
 	return result < 0 ? fault_set(fault, -result, NULL, "cannot make the gate's queue") : 0;

@@ -113,7 +113,7 @@ static const struct call_rule for_file_rules[] = {
 	ALLOW(renameat),
 	ALLOW(renameat2),
 	ALLOW(truncate),
-	/* See gate/files/binding.h, opening.h and git_drafts.h. */
+	/* See gate/files/binding.h, opening.h, git_drafts.h and one_core.h. */
 	ALLOW(fchdir),
 	ALLOW(chroot),
 	ALLOW(umask),
@@ -124,6 +124,8 @@ static const struct call_rule for_file_rules[] = {
 	ALLOW(pwrite64),
 	ALLOW(ftruncate),
 	ALLOW(fchmod),
+	ALLOW(sched_setaffinity),
+	ALLOW(getcpu),
 	ALLOW(fcntl, ARG_IS(1, F_SETFD)), /* by fdopendir() */
 	/* Threads. The flags of clone3() lie behind a pointer, and libc falls back on clone(). */
 	ALLOW(clone, ARG_HAS(0, CLONE_THREAD)),

@@ -19,7 +19,7 @@ from world.tracing import filter_of
 
 CONFINE = ["--confine-files"]
 CLONE_NEWNS = 0x20000
-CAP_FOWNER, CAP_FSETID, CAP_SYS_CHROOT, CAP_SYS_ADMIN = 3, 4, 18, 21
+CAP_FOWNER, CAP_FSETID, CAP_SYS_CHROOT, CAP_SYS_ADMIN, CAP_SYS_NICE = 3, 4, 18, 21, 23
 
 
 def reach(path):
@@ -161,7 +161,7 @@ def test_a_hidden_working_folder_stops_the_run(work):
     assert done[:2] == (FAILED, "") and "hides the working folder" in done.stderr
 
 
-def test_file_rules_give_the_gate_four_more_capabilities_and_the_others_none(jail):
+def test_file_rules_give_the_gate_five_more_capabilities_and_the_others_none(jail):
     def capabilities(options):
         running = jail.start("echo 0; read", options=options)
         running.hear()
@@ -170,7 +170,7 @@ def test_file_rules_give_the_gate_four_more_capabilities_and_the_others_none(jai
                 for pids in ([running.pid_of("bash")], [running.pid_of("nsbridge")], threads)]
 
     command, bridge, (gate,) = capabilities([])
-    more = sum(1 << number for number in (CAP_FOWNER, CAP_FSETID, CAP_SYS_CHROOT, CAP_SYS_ADMIN))
+    more = sum(1 << number for number in (CAP_FOWNER, CAP_FSETID, CAP_SYS_CHROOT, CAP_SYS_ADMIN, CAP_SYS_NICE))
     assert capabilities(CONFINE) == [command, bridge, {gate | more}]
 
 
