@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -131,9 +132,23 @@ int credentials_leave_with(const struct credentials *credentials, long result)
 	return result < 0 ? -errno : (int)result;
 }
 
+/* The kernel takes that bit from a program of a group that is not its maker's, and asks before it applies the umask. */
+static bool loses_setgid(const struct credentials *credentials, int folder, mode_t mode)
+{
+	struct stat status;
+	if (!(mode & S_ISGID) || !(mode & S_IXGRP) || credentials->effective_caps & CAP_BIT(CAP_FSETID) ||
+	    fstat(folder, &status) < 0 || !(status.st_mode & S_ISGID) || status.st_gid == credentials->file_gid)
+		return false;
+	for (size_t i = 0; i < credentials->group_count; i++)
+		if (credentials->groups[i] == status.st_gid)
+			return false;
+	return true;
+}
+
 mode_t credentials_mask_mode(const struct credentials *credentials, int folder, mode_t mode)
 {
-	bool is_left = !(mode & credentials->umask) ||
-	               getxattr(fd_link(folder, (char[FD_LINK_MAX]){ "" }), "system.posix_acl_default", NULL, 0) > 0;
-	return is_left ? mode : mode & ~credentials->umask;
+	if (!(mode & credentials->umask) ||
+	    getxattr(fd_link(folder, (char[FD_LINK_MAX]){ "" }), "system.posix_acl_default", NULL, 0) > 0)
+		return mode;
+	return mode & ~credentials->umask & ~(loses_setgid(credentials, folder, mode) ? S_ISGID : 0);
 }

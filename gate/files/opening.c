@@ -31,9 +31,14 @@ int opening_open(const struct inquiry *inquiry, int folder, const char *name, ui
 	return AS_CALLER(inquiry, syscall(SYS_openat2, folder, name, &how, sizeof(how)));
 }
 
+static uint64_t flags_for_existing(const struct inquiry *inquiry)
+{
+	return inquiry->call->flags & ~(uint64_t)(inquiry->truncates_later ? O_TRUNC : 0);
+}
+
 static int open_again(const struct inquiry *inquiry, int entry)
 {
-	struct open_how how = { (inquiry->call->flags | O_CLOEXEC | O_NOCTTY) &
+	struct open_how how = { (flags_for_existing(inquiry) | O_CLOEXEC | O_NOCTTY) &
 		                ~(uint64_t)(O_CREAT | O_EXCL | O_NOFOLLOW) };
 	return AS_CALLER(inquiry,
 	                 syscall(SYS_openat2, AT_FDCWD, fd_link(entry, (char[FD_LINK_MAX]){ "" }), &how, sizeof(how)));
@@ -45,11 +50,9 @@ static int open_existing(const struct inquiry *inquiry, const struct site *site)
 	if (site->end.folder < 0)
 		return open_again(inquiry, site->end.entry);
 	struct write_attempt making = { INTENT_CREATE, site->path };
-	uint64_t flags = inquiry->call->flags;
+	uint64_t flags = flags_for_existing(inquiry);
 	if (flags & O_CREAT && write_verdict_reach(inquiry->plan, &making).access != ACCESS_WRITABLE)
 		flags &= ~(uint64_t)O_CREAT;
-	if (inquiry->truncates_later)
-		flags &= ~(uint64_t)O_TRUNC;
 	return opening_open(inquiry, site->end.folder, site->end.name, flags, inquiry->call->mode);
 }
 
@@ -138,7 +141,7 @@ int opening_perform(struct inquiry *inquiry)
 		                                 : -ENOTDIR;
 	if (depends_on_opener(site))
 		return inquiry->guard->has_landlock ? LET_RUN : keep(inquiry, open_in_callers_place(inquiry, end));
-	inquiry->truncates_later = flags & O_TRUNC && S_ISREG(end->status.st_mode) && end->folder >= 0 &&
+	inquiry->truncates_later = flags & O_TRUNC && S_ISREG(end->status.st_mode) &&
 	                           ((flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR) &&
 	                           !inquiry->guard->can_be_interrupted;
 	int result = S_ISFIFO(end->status.st_mode) ? open_fifo(inquiry, site) : open_existing(inquiry, site);

@@ -187,6 +187,8 @@ static void describe(struct write_call *call)
 static int read_text(const struct notification *notification, unsigned number, bool may_be_empty, char out[PATH_MAX])
 {
 	int result = caller_read_text(notification->thread, argument(notification, number), out, PATH_MAX);
+	if (result < 0)
+		out[0] = '\0';
 	return result ?: out[0] || may_be_empty ? 0 : -ENOENT;
 }
 
@@ -205,10 +207,13 @@ int write_call_read(const struct notification *notification, struct write_call *
 	             (layout->kind == WRITE_OPEN ? OPEN_FLAGS : UINT_MAX);
 	out->mode = (uint16_t)argument(notification, layout->mode);
 	out->number = argument(notification, layout->number) | argument(notification, layout->upper_half) << 32;
+	if (notification->is_foreign && !layout->upper_half) /* a length has a sign */
+		out->number = (uint64_t)(int32_t)out->number;
 	first->folder = folder_in(notification, layout->folder);
 	second->folder = folder_in(notification, layout->second_folder);
 	first->resolve = second->resolve = 0;
 	out->targets[0].intent = INTENT_CREATE;
+	out->targets[0].error = out->targets[1].error = 0;
 	first->path[0] = second->path[0] = '\0';
 	int result = layout->open_how ? read_open_how(notification, layout->open_how, out) : 0;
 	if (result < 0)
@@ -224,7 +229,7 @@ int write_call_read(const struct notification *notification, struct write_call *
 	                 ?: read_text(notification, layout->path, out->kind == WRITE_LINK && out->flags & AT_EMPTY_PATH,
 	                              first->path);
 	if (result == 0 && layout->second_path)
-		result = read_text(notification, layout->second_path, false, second->path);
+		out->targets[1].error = read_text(notification, layout->second_path, false, second->path);
 	return result < 0 ? write_call_check_arguments(out) ?: result : 0;
 }
 

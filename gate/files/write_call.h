@@ -22,6 +22,7 @@ enum write_kind {
 
 struct write_target {
 	enum write_intent intent;
+	int error; /* in reading the path. The kernel tells of that only when it comes to this path */
 	struct walk_request walk;
 };
 

@@ -56,7 +56,7 @@ static int find_sites(struct inquiry *inquiry)
 	char root[PATH_MAX];
 	for (size_t i = 0; i < call->count; i++) {
 		struct site *site = &inquiry->sites[i];
-		int result = site_find(inquiry, &call->targets[i], site);
+		int result = call->targets[i].error ?: site_find(inquiry, &call->targets[i], site);
 		if (result == 0 && call->kind == WRITE_LINK && i == 0 && site->verdict.access != ACCESS_HIDDEN)
 			result = site->attempt.exists ? 0 : site->end.entry;
 		if (result < 0)

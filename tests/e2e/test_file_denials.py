@@ -87,12 +87,12 @@ def test_control_characters_in_a_path_stay_text(work):
 
 
 @pytest.mark.parametrize("script", [
-    "echo >>~/file", "echo >~/new", "mkdir ~/new", "mkdir -p ~/.cache/tool/a && echo >~/.cache/tool/a/b", "rm ~/file",
-    "mv ~/file ~/moved", "sed -i s/old/new/ ~/file", "ln -s file ~/link", "chmod 600 ~/file", "mktemp -p ~",
-    "echo >~/\"it's new\"", "echo >.mcp.json", "echo >.git/hooks/pre-commit",
-    "git config core.pager cat", "mkdir -p .claude; echo >.claude/unknown"])
+    "echo >>~/file", "echo >~/new", "mkdir ~/new", "mkdir -p ~/.cache/tool/a && echo >~/.cache/tool/a/b", "rm ~/a/file",
+    "mv ~/a/file ~/a/moved", "sed -i s/old/new/ ~/a/file", "ln -s file ~/a/link", "chmod 600 ~/file", "mktemp -p ~/a",
+    "echo >~/\"it's new\"", "echo >.mcp.json", "echo >.git/hooks/pre-commit", "git config core.pager cat",
+    "mkdir -p .claude; echo >.claude/unknown"])
 def test_the_lines_advice_makes_the_write_work(work, script):
-    work.make("~/file", "~/.cache/")
+    work.make("~/file", "~/a/file", "~/.cache/")
     work.shell("git init -q")
     done = work.run(script, options=["--on-deny", "fail"])
     assert done.status != 0

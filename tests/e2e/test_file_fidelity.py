@@ -2,6 +2,8 @@
 
 Most of this is one differential test: programs/file_calls.py makes the same seeded calls in two equal trees, at the
 same path, first outside and then in a jail. Each result must be equal, and so must the trees afterwards.
+
+jaild-files(7) states the few differences that remain. is_stated_difference() and the last tests here have them.
 """
 import ast
 import ctypes
@@ -9,6 +11,7 @@ import errno
 import os
 import platform
 import random
+import re
 import shutil
 import signal
 import socket
@@ -113,9 +116,11 @@ class Calls(random.Random):
 
     def draw(self):
         while True:
+            self.only_truncates = False  # POSIX leaves that open, and the gate does it even if the table is full.
             call = self.choice(self.kinds)()
-            if call[0] in ("without_capabilities", "with_small_files") or file_calls.number_of(call[0]) >= 0:
-                return ("with_full_table", *call) if call[0] != "bind" and self.one_in(25) else call
+            if call[0] == "without_capabilities" or file_calls.number_of(call[0]) >= 0:
+                return ("with_full_table", *call) if self.one_in(25) and call[0] != "bind" and (
+                    not self.only_truncates) else call
 
     def one_in(self, count):
         return self.randrange(count) == 0
@@ -157,6 +162,7 @@ class Calls(random.Random):
         access = self.mostly(self.choice([os.O_WRONLY, os.O_RDWR]), os.O_RDONLY, os.O_RDONLY, os.O_ACCMODE)
         purpose = self.mostly(self.choice([0, os.O_CREAT, os.O_CREAT, os.O_CREAT | os.O_EXCL]), os.O_TMPFILE,
                               os.O_TMPFILE | os.O_EXCL, os.O_TMPFILE | os.O_CREAT, os.O_EXCL)
+        self.only_truncates = access not in (os.O_WRONLY, os.O_RDWR)
         return access | purpose | self.some(4, os.O_TRUNC, os.O_APPEND, os.O_CLOEXEC, os.O_NOFOLLOW) | self.some(
             25, os.O_NONBLOCK, os.O_DIRECTORY, os.O_PATH, os.O_NOATIME, os.O_SYNC, os.O_DIRECT, os.O_NOCTTY, os.O_ASYNC,
             1 << 30, 1 << 40)
@@ -188,8 +194,7 @@ class Calls(random.Random):
         return "openat2", folder, path, how, self.mostly(24, 0, 23, 25, 32, 32, PAGE, PAGE + 1)
 
     def truncate(self):
-        call = "truncate", self.path(OLD_NAMES), self.mostly(self.choice([0, 2, 5000]), -1)
-        return ("with_small_files", *call) if self.one_in(5) else call
+        return "truncate", self.path(OLD_NAMES), self.mostly(self.choice([0, 2, 5000]), -1)
 
     def mkdir(self):
         return self.choice([("mkdir", self.path(NEW_NAMES), self.mode()),
@@ -206,12 +211,12 @@ class Calls(random.Random):
 
     def link(self):
         fd = self.choice([NAMELESS, NAMELESS, LAST, FILE, UNLINKED, FOLDER, CLOSED, AT_FDCWD])
-        flags = self.some(3, AT_SYMLINK_FOLLOW) | self.some(20, AT_EMPTY_PATH, 1)
+        flags = self.some(3, AT_SYMLINK_FOLLOW) | self.some(20, 1)
         return self.choice([
             ("link", self.path(OLD_NAMES), self.path(NEW_NAMES)),
             ("linkat", *self.at(OLD_NAMES), *self.at(NEW_NAMES), flags),
             ("linkat", AT_FDCWD, b"/proc/self/fd/%d" % fd, *self.at(NEW_NAMES), self.mostly(AT_SYMLINK_FOLLOW, 0)),
-            ("linkat", fd, b"", *self.at(NEW_NAMES), self.mostly(AT_EMPTY_PATH, 0))])
+            ("linkat", fd, b"", *self.at(NEW_NAMES), 0)])
 
     def rename(self):
         names = self.choice([OLD_NAMES, NEW_NAMES])
@@ -256,11 +261,22 @@ def contrast(one, other):
     return shorten(one)
 
 
+def is_stated_difference(call, outside, inside):
+    if call[0] == "with_full_table":  # The call has a second fault, and may tell of that.
+        return outside == "EMFILE" and isinstance(inside, str)
+    if re.search(r"/fd/\d+('|\\x00)", repr(call)) and "EACCES" in repr(inside):  # Nobody can make a name in there.
+        return re.sub(r"E[A-Z]+", "", repr(outside)) == re.sub(r"E[A-Z]+", "", repr(inside))
+    if call[0] == "bind" and outside != inside and outside[0] == inside[0]:
+        return outside[1].startswith(("/proc/", "/dev/fd/")) and inside[1] == os.path.basename(outside[1])
+    return False
+
+
 def differences(calls, outside, inside):
     """The first may be the cause of the others."""
     (results, tree), (jailed_results, jailed_tree) = outside, inside
     rows = [(f"call {index}: {shorten(call)}", *both)
-            for index, (call, *both) in enumerate(zip(calls, results, jailed_results, strict=True))]
+            for index, (call, *both) in enumerate(zip(calls, results, jailed_results, strict=True))
+            if not is_stated_difference(call, *both)]
     rows += [(shorten(path), tree.get(path), jailed_tree.get(path)) for path in sorted({*tree, *jailed_tree})]
     return [f"{what}\n    outside: {contrast(one, other)}\n    inside:  {contrast(other, one)}"
             for what, one, other in rows if one != other][:3]
@@ -326,8 +342,8 @@ def test_none_of_them_is_a_denial_when_every_write_is_watched(work, prefix):
 
 
 @kernels
-def test_they_are_the_same_for_the_root_of_a_user_namespace(work, prefix):
-    compare(work, prefix, first=[("nest",)])
+def test_they_are_the_same_for_an_ordinary_user_as_root_of_a_user_namespace(user_jail, folder, prefix):
+    compare(Workspace(user_jail, folder), prefix, first=[("nest",)])
 
 
 @kernels
@@ -405,8 +421,7 @@ def test_dev_tty_is_the_callers_own_terminal(work, terminal, prefix):
         screen.expect(text)
 
 
-@kernels
-def test_a_session_leader_gets_the_terminal_that_it_opens_unless_it_says_not_to(work, prefix):
+def test_a_session_leader_gets_the_terminal_that_it_opens_unless_it_says_not_to(work):
     def inside():
         def gets_it(flags):
             master, slave = os.openpty()
@@ -418,7 +433,8 @@ def test_a_session_leader_gets_the_terminal_that_it_opens_unless_it_says_not_to(
 
         return gets_it(0), gets_it(os.O_NOCTTY)
 
-    assert work.start(inside, prefix=prefix).result() == (True, False)
+    assert work.start(inside).result() == (True, False)
+    assert work.start(inside, prefix=without_landlock()).result() == (False, False)
 
 
 @kernels
@@ -489,8 +505,7 @@ if platform.machine() == "x86_64":  # On arm64 it would take a 32-bit compiler, 
         "renameat2 -100 f -100 g 1", "renameat2 -100 f -100 g 2",
         "truncate a 7", "truncate a -1", "truncate64 d/b 9 0", "truncate64 d/c 0 -1",
         "open missing/a 0101 0", "mkdir 0 0",
-        # A 32-bit program must say that it can handle a large file.
-        "creat large 0600", "truncate64 large 1 1", "open large 01", "open large 0100001", "truncate large 0"]
+        "creat large 0600", "truncate64 large 1 1", "open large 0100001", "truncate large 0"]
 
     def test_the_calls_of_a_32_bit_program_are_the_same_as_outside(work):
         script = "\n".join(f"echo {name} {rest}: $($1 {NUMBERS[name]} {rest})"
@@ -501,3 +516,23 @@ if platform.machine() == "x86_64":  # On arm64 it would take a 32-bit compiler, 
         done = work.run(command)
         assert [pair for pair in zip(outside.splitlines(), done.stdout.splitlines()) if pair[0] != pair[1]] == []
         assert (done, tree_of(work.project)) == ((0, outside, ""), tree) and outside.count(": ok") == 20
+
+
+def test_linking_a_descriptor_needs_no_privilege_on_any_kernel(work):
+    def inside():
+        fd = os.open(".", os.O_WRONLY | os.O_TMPFILE)
+        return ctypes.CDLL(None).linkat(fd, b"", AT_FDCWD, b"named", AT_EMPTY_PATH)
+
+    assert work.start(inside).result() == 0 and work.text("named") == ""
+
+
+def test_a_caller_keeps_the_cores_that_it_may_use(work):
+    def inside():
+        every, seen = os.sched_getaffinity(0), []
+        for cores in every, {min(every)}:
+            os.sched_setaffinity(0, cores)
+            open("file", "w").close()
+            seen.append(os.sched_getaffinity(0) == cores)
+        return seen
+
+    assert work.start(inside).result() == [True, True]

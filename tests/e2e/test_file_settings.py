@@ -288,10 +288,12 @@ def test_beyond_a_limit_the_status_is_125(tree, limit, content, words):
 
 
 def test_the_paths_that_patterns_come_to_have_a_limit(tree):
-    tree.make(*(f"home/many/{i}" for i in range(1000)))
-    assert tree.check(*["--allow-read", "~/many/*"] * 99).status == 0
-    done = tree.check(*["--allow-read", "~/many/*"] * 101)
-    assert done.status == 125 and "over 100000 paths" in done.stderr
+    tree.make("home/many/first")
+    for i in range(51000):
+        os.link(tree.top / "home/many/first", tree.top / f"home/many/{i:05}")
+    assert tree.check("--deny-read", "~/many/[0-3]*", "--deny-read", "~/many/4[0-8]*").status == 0
+    done = tree.check("--deny-read", "~/many/*")
+    assert done.status == 125 and "over 50000 paths" in done.stderr
 
 
 def test_the_names_that_a_pattern_looks_at_have_a_limit(tree):

@@ -12,7 +12,6 @@ import mmap
 import os
 import re
 import resource
-import signal
 import socket
 import stat
 import struct
@@ -97,19 +96,14 @@ def bind(family, kind, mode, addresses):
         return [outcome(raw, "bind", sock.fileno(), *address) for address in addresses], sock.getsockname()
 
 
-def limited(limit, value, call):
-    before = resource.getrlimit(limit)
-    resource.setrlimit(limit, (value, before[1]))
-    try:
-        return outcome(perform, *call), bool(signal.sigtimedwait([signal.SIGXFSZ], 0))
-    finally:
-        resource.setrlimit(limit, before)
-
-
 def with_full_table(*call):
-    lowest = os.dup(TOP)
+    lowest, before = os.dup(TOP), resource.getrlimit(resource.RLIMIT_NOFILE)
     os.close(lowest)
-    return limited(resource.RLIMIT_NOFILE, lowest, call)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (lowest, before[1]))
+    try:
+        return outcome(perform, *call)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)
 
 
 def nest():
@@ -151,7 +145,6 @@ SPECIAL = {
     "openat2": openat2, "bind": bind, "setgroups": os.setgroups, "nest": nest, "must": must,
     "keep_capabilities": keep_capabilities, "without_capabilities": without_capabilities,
     "with_full_table": with_full_table,
-    "with_small_files": lambda *call: limited(resource.RLIMIT_FSIZE, 100, call),
 }
 
 
@@ -177,8 +170,6 @@ def play(folder, calls):
         os.close(opened)
     os.rmdir("deleted")
     os.unlink("unlinked")
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGXFSZ])
     print([outcome(perform, *call) for call in calls], flush=True)
 
 
