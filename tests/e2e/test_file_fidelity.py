@@ -262,8 +262,8 @@ def contrast(one, other):
 
 
 def is_stated_difference(call, outside, inside):
-    if call[0] == "with_full_table":  # The call has a second fault, and may tell of that.
-        return outside == "EMFILE" and isinstance(inside, str)
+    if call[0] == "with_full_table" and outside == "EMFILE":  # The call has a second fault, and may tell of that.
+        return isinstance(inside, str)
     if re.search(r"/fd/\d+('|\\x00)", repr(call)) and "EACCES" in repr(inside):  # Nobody can make a name in there.
         return re.sub(r"E[A-Z]+", "", repr(outside)) == re.sub(r"E[A-Z]+", "", repr(inside))
     if call[0] == "bind" and outside != inside and outside[0] == inside[0]:
