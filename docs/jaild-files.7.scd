@@ -51,7 +51,7 @@ hidden one, so *--deny-read ~* leaves a project in the home usable. For writes *
 
 A path need not exist. A denied one cannot then be made inside the jail, and is
 covered if the host makes it. An allowed one is made when the command creates
-it as a folder or a file, and not before.
+it as a folder or a file, and not before. The command can remove it again.
 
 ## Patterns
 
@@ -63,14 +63,16 @@ app/[id] may be, means that in an allow rule, and both in a deny rule. One for
 allowing writes does not enter a hidden folder below the one at which it starts.
 An allow rule leaves out the links that its pattern matches, with a warning.
 
-A pattern is matched against what exists at the start. One in *--deny-write*
-also keeps matching names from being made, though not from arriving inside a
-folder that is renamed. Any other option gets a warning if it matches nothing.
+A pattern is matched against what exists at the start. In a named jail, and so under
+*jaild agent*, a deny rule's is matched again before each command. One in
+*--deny-write* also keeps matching names from being made, though not from arriving
+inside a folder that is renamed. Any other option gets a warning if it matches nothing.
 
 ## Links
 
 A write is judged where it lands. A deny rule holds for the target of a link,
-and the link cannot be replaced. An allow rule is left out, with a warning, if
+and the command cannot replace the link. If the host points it elsewhere, the new
+target is denied too. An allow rule is left out, with a warning, if
 it leads through a link in a writable folder, since an earlier command could
 have planted that. So is an *allowWrite* entry that is itself a link. Name the
 target instead.
@@ -85,8 +87,9 @@ These are writable unless a rule names them:
 - /proc, but for root not /proc/sys and the kernel's other settings there;
 - /dev/shm. It is the jail's own, lives in memory and ends with the jail.
 
-In a linked worktree of git's, the repository that it shares is writable too,
-unless a rule hides it that does not cover the worktree as well.
+In a subfolder of a repository, a linked worktree or a submodule, the git folder is
+writable too, so that you can commit. That does not hold for a repository at or above
+the home, for another user's, or for one that a rule hides without the working folder.
 Disks' devices are hidden. A unix socket that a rule names stays reachable in a
 hidden folder. /dev and /proc cannot be hidden as a whole. *--allow-write
 /dev/shm* means the host's.
@@ -187,13 +190,21 @@ is lacking.
 
 # PROTECTED NAMES
 
-What would later run outside the jail stays read-only in each writable folder:
+What would later run outside the jail can be neither made nor changed in a _root_.
+The roots are the working folder, each folder above it, the home, the top of each
+writable folder, and each repository or worktree of the host's in those, also one that
+the host makes later.
 
 Git
 	In the repository, its submodules and its worktrees: hooks, config,
 	config.worktree, commondir, gitdir, remotes, branches, glab-cli,
 	objects/info/alternates, and .git if it is a file. Also .gitconfig
 	and .gitmodules, and HEAD, with which a folder could become a bare repository.
+
+What git's configuration names
+	core.hooksPath (for husky, all of .husky), the targets of linked hooks, included
+	files, core.attributesFile, init.templateDir, and a configured program or script
+	that is given by a plain path.
 
 Shells and tools
 	For sh and bash, .profile, .bashrc, .bash_profile, .bash_login, .bash_logout
@@ -203,9 +214,8 @@ Shells and tools
 Editors and agents
 	The folders .vscode, .idea, .cursor, .codex, .agents, .gemini, .opencode, .amp
 	and .pi. The files .mcp.json, opencode.json, opencode.jsonc and .aider.conf.yml.
-	In .github: hooks, copilot, extensions and mcp.json. In .claude: settings.json,
-	settings.local.json, scheduled_tasks.json, launch.json, loop.md, agents,
-	commands, hooks, output-styles, routines, skills, workflows and .cc-writes.
+	In .github: hooks, copilot, extensions and mcp.json. All in .claude but
+	CLAUDE.md, AGENTS.md, rules, plans, agent-memory, agent-memory-local and worktrees.
 
 In the home only
 	All of .claude (or CLAUDE_CONFIG_DIR), and .claude.json. In .config: git,
@@ -214,51 +224,76 @@ In the home only
 Settings
 	The files that this run has read, wherever they are.
 
-They are protected whether or not they exist, at the top of each writable folder
-and in the working folder, those above it and the home. In the two levels of
-folders below the top they are protected if they exist at the start. That search
-leaves out node_modules, tools' caches, /tmp and /var/tmp. A folder of the user's
-own that is closed to the search is protected whole. A
-folder that holds a protected or denied path cannot be renamed.
-
 *--allow-write* of exactly such a path lifts its protection. An entry in a
 settings file does not, and gets a warning, unless the folder around the path is
-read-only. The working folder is writable even
-if it lies in a protected one.
+read-only. The working folder is writable even if it lies in a protected one. A
+folder that holds a protected or denied path cannot be renamed.
 
-git writes its config for *git config*, *git push -u*, *git branch -d* and
-*git branch -m*, so these need *--allow-write .git/config*. *git init* in the
-working folder also needs *--allow-write .git/hooks*. Remove a worktree or a
-submodule outside the jail.
+jaild searches the whole working folder for repositories, at the start and before each
+command of a named jail. In the home and in other writable folders it searches three
+levels. In those levels, the names above are also protected outside a root if the host
+has made them. The search leaves out node_modules, tools' caches, /tmp, /var/tmp and
+what *--deny-write* covers. A repository that it has missed becomes a root when a
+command first writes a protected name there. A folder of yours that is closed to the
+search is protected whole.
 
-The list is no complete defence: a Makefile or a package.json that you later run
-outside is as dangerous, and so is a folder that core.hooksPath names. Add
-*--deny-write* for those.
+The list is no complete defence. A Makefile or a package.json that you later run
+outside is as dangerous, and so is whatever a hook runs in turn, such as
+.pre-commit-config.yaml. Add *--deny-write* for those.
+
+## git
+
+git can still store what runs nothing and redirects nothing: a branch's upstream, a new
+remote, a submodule's URL, your name, and the usual preferences. So *git push -u*,
+*git switch*, *git init*, *git remote add*, *git submodule update --init* and
+*git rebase* work. These are denied:
+
+- any other key, and changing or removing a remote. A remote that is a path must lie
+  where the jail cannot write;
+- an *exec* line in a rebase's list, and a strategy that is not git's own;
+- writing the config or that list in place. For *git rebase -i*, use an editor that
+  renames its file, as *sed -i* does, or add the rule that the line names;
+- a link in a git folder. Moving a folder into one gives EXDEV, and *mv* then copies.
+
+Remove a worktree or a submodule of the host's outside the jail.
+
+## The jail's own folders
+
+A folder that the jail has made is its own, so clones, worktrees and packages can be
+written and removed. If a repository there would make git run a program, jaild says so
+when the command ends. In the next jail, it is one of the host's.
+
+```
+jaild: the jail has made a repository in which git would run a program: /home/a/app/lib/.git/config sets core.fsmonitor; look at it before you use git there
+```
 
 # DENIALS
 
-A denied write fails with EACCES and prints a line. It counts for *--on-deny*,
-and is logged with the route *write*. The line names the least that allows the
-write: the path, its folder if the file is removed, renamed or has a passing
-name, or the whole of a tool's cache, such as ~/.npm.
+A denied call that could make a name fails with EACCES and prints a line. That includes
+a shell's > and >>. It counts for *--on-deny*, and is logged with the route *write*.
+
+Any other denied write, such as *rm* or *chmod*, gets the kernel's EROFS or EBUSY and no
+line. With *--on-deny fail* or *kill*, *--log* or *--learn*, those get EACCES and a line
+too, at a cost in speed. Only a change through a descriptor, and a 32-bit program's
+removal or change of attributes, are never seen.
+
+The line names the least that allows the write: the path, its folder if the file is
+removed, renamed or seems to have a random name, or the whole of a tool's cache, such
+as ~/.npm. It names no rule where that would be the home, a program, or a folder of
+programs, such as one on PATH.
 
 A write that would fail outside too is no denial. Nor is one that a runtime
 tries by itself and can do without: Python's \_\_pycache\_\_ and Java's
 /tmp/hsperfdata. History files, such as a shell's, get the line like any other.
-A few writes fail with EROFS and no line: binding a unix
-socket, changing a file's mode or times through a descriptor, *openat2*(2) with
-RESOLVE_IN_ROOT, and any write of a 32-bit program.
 
-A denied read fails with EACCES, and prints no line.
-
-When the command has ended, jaild looks for the protected and write-denied paths
-that were missing at the start. One that exists now is reported as a denial. It
-is not removed, since the host may have made it.
+A denied read fails with EACCES, and prints no line. But if a command fails while a rule
+hides a file that git tracks, on which *git add -A* and *git stash* fail, jaild prints
+the cure once: *git update-index --skip-worktree* _file_.
 
 With *--learn*, a write that only lacks a rule is let through, and the file gets
-an *allowWrite* entry for it. Deny rules and protected names still hold. Such a
-name in a folder that has no rule, and is neither the home nor above the working
-folder, can be written but is never learned.
+an *allowWrite* entry for it, as the line would advise. A folder takes the place of more
+than 100 of its entries. Deny rules and protected names still hold. Such a name in a
+folder that is no root can be written but is never learned.
 
 # SETTINGS FILES
 
@@ -352,8 +387,23 @@ Edit with no path, and an exception that starts with !.
 
 # WHAT DIFFERS FROM OUTSIDE
 
-- A rename or a hard link between two writable folders, such as the project and
-  TMPDIR, fails with EXDEV, unless one lies within the other. *mv* then copies.
+jaild itself performs each call that makes a name or opens a file for writing, with
+the caller's rights. That takes time: see the page on performance. It also means:
+
+- A Landlock or AppArmor sandbox inside the jail does not limit these calls, and
+  *truncate*(2) ignores RLIMIT_FSIZE.
+- The kernel writes no core file into a folder. A program that may be run but not read
+  can make no file.
+- A unix socket that is bound by way of /proc/self has only its last name as its
+  address. A call with two faults may report the other one.
+- In root's jail, a nested user namespace gives no capabilities over files.
+- Without Landlock, *openat2*(2) gives ENOSYS, opening a terminal for writing does not
+  make it the controlling one, and /dev/tty works only for a pseudo-terminal.
+- Before Linux 7.4, these calls and *bind*(2) can fail with EINTR, as a connect can; see
+  *jaild*(1).
+
+Other differences:
+
 - The command cannot make a mount namespace, so bubblewrap and rootless
   containers do not start. Chromium's sandbox does. *clone3*(2) gives ENOSYS.
 - What the host mounts after the start is not seen. A writable folder that the
@@ -365,20 +415,16 @@ Edit with no path, and an exception that starts with !.
 - An interactive shell inside takes the terminal even if jaild is in the
   background. When it ends, jaild gives the terminal back a moment later. A
   program inside that reads it within that moment can stop the job, or get EIO.
-- Before Linux 7.4, a call that writes to a path can fail with EINTR, as a
-  connect can; see *jaild*(1).
-- git takes a tracked file that is hidden for modified, and *git add .* and
-  *git stash* fail on it. *git update-index --skip-worktree* _file_ cures that.
 
 # WHAT IS NOT CONFINED
 
-- A denied name that is missing is guarded only against mistakes. A program can
-  make it by racing the check, from another root, or with one of the writes that
-  get no line. That is reported at the end. Against hostile code, deny a folder
-  that exists, such as all of .git.
-- When the host makes, moves or replaces a denied path, it is open for a moment,
-  of up to 0.1 seconds just after the start. What was opened then stays usable.
-  jaild says when a mount was lost, and ends the jail if it cannot be put back.
+- When the host makes, moves or replaces a denied path, it can be read or removed for a
+  moment, though not written. What was opened then stays usable. jaild says so once for
+  a path that your own rule hides, and ends the jail if it cannot cover the path again.
+  On a network file system, what another machine makes is covered from the next command.
+- The host's editor may write a protected file under another name first, and rename it.
+  Outside .claude and git's locks, a command can write to that draft meanwhile.
+- On a file system that ignores letter case, a rule holds only for its own spelling.
 - A hard link that was made earlier, and a second mount, are other names for a
   file, and have rules of their own.
 - The command can read a file that it has inherited, even a hidden one that is
@@ -390,11 +436,8 @@ Edit with no path, and an exception that starts with !.
 - Without a /proc of the jail's own, the command can read the arguments of other
   processes, and write their settings in /proc, such as oom_score_adj. Before
   Linux 6.12 it can then also signal them, by calls other than *kill*(2).
-- A read-only mount does not stop a write to a FIFO, a readable device or an
-  inherited file. Landlock does, but not within a writable folder, nor in the folder of an
-  allowed path that is a file or is missing. There, and everywhere before Linux
-  5.19, these are guarded only as missing names are. *jaild doctor* says what a
-  kernel lacks.
+- Without Landlock, a racing thread can bind a unix socket at a protected name.
+  *jaild doctor* says what a kernel lacks.
 
 # LIMITS
 
@@ -405,9 +448,15 @@ Edit with no path, and an exception that starts with !.
 :  10,000
 :  status 125
 |  paths that they and the protected names come to
-:  100,000
+:  50,000
 :  status 125
-|  names that a pattern looks at; its parts
+|  the same, with those that are missing
+:  1,000,000
+:  status 125
+|  inotify instances; watches
+:  one; one for each folder above a denied path
+:  status 125 if your sysctls leave none
+|  names in one search; parts of a pattern
 :  5,000,000; 62
 :  status 125
 |  variables to unset
@@ -417,8 +466,20 @@ Edit with no path, and an exception that starts with !.
 :  4,096
 :  the rest give ENOENT
 |  paths that *--learn* adds
-:  100,000
+:  1,000
 :  counted in a closing line
+|  calls that jaild performs at once
+:  1,024
+:  the rest wait
+|  configuration files of one repository
+:  256
+:  status 125
+|  a config of git's; keys changed at once
+:  4 MiB; 256
+:  the change is denied
+|  the jail's own repositories; entries of each
+:  2,048; 200,000
+:  a line says so
 
 # SEE ALSO
 

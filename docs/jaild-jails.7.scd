@@ -115,7 +115,8 @@ allowed. Connections and UDP flows that are no longer allowed are reset. One to 
 or one from *--direct*, is shut down instead. jaild must find such a socket among
 the jail's descriptors, so a process that hides it can keep it.
 
-File rules and *unixgram:\** are fixed at the start. Under
+File rules and *unixgram:\** are fixed at the start, though denials cover what the
+host has made before each command. Under
 allowManagedDomainsOnly, *allow* takes only rules for unix sockets, and *forget*
 cannot take back a deny rule for a host that the jail started with.
 

@@ -414,7 +414,8 @@ This is all that is known to differ for a command whose destinations are allowed
   with EINTR in the same way: a *sigaction*(2) that sets SIGCHLD's handler;
   unless *unixgram:\** is allowed, a datagram *socketpair*(2) and
   *if_nametoindex*(3); *bind*(2) and *listen*(2), in a jail that has a name,
-  published ports or *udp:* rules; and with file rules, *tcsetpgrp*(3) and some
+  published ports or *udp:* rules; and with file rules, each *bind*(2), the calls that
+  make a name or open a file for writing, *tcsetpgrp*(3) and some
   calls that signal or change another process. From Linux 7.4, jaild asks the
   kernel to restart such a call (SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV), but
   this has not been run on such a kernel.
@@ -545,7 +546,7 @@ Each line is one JSON object, written whole, so several jails can share a file.
 |  rule
 :  the rule that decided, or null
 |  program, pid
-:  the process that connected or wrote; empty and 0 for UDP, and for a name that has appeared
+:  the process that connected or wrote; empty and 0 for UDP
 
 In a value that is not valid UTF-8, bytes outside ASCII are spelled \\xNN. If the
 log cannot be opened, the command does not run. If a write fails later, jaild
