@@ -232,10 +232,11 @@ folder that holds a protected or denied path cannot be renamed.
 jaild searches the whole working folder for repositories, at the start and before each
 command of a named jail. In the home and in other writable folders it searches three
 levels. In those levels, the names above are also protected outside a root if the host
-has made them. The search leaves out node_modules, tools' caches, /tmp, /var/tmp and
-what *--deny-write* covers. A repository that it has missed becomes a root when a
-command first writes a protected name there. A folder of yours that is closed to the
-search is protected whole.
+has made them. A folder of yours in those levels that is closed to the search is
+protected whole. The search leaves out node_modules, tools' caches, /tmp, /var/tmp and
+what *--deny-write* covers, and goes no deeper than three levels in folders such as
+build, target and .venv. A repository that it has missed becomes a root when a command
+first writes a protected name there.
 
 The list is no complete defence. A Makefile or a package.json that you later run
 outside is as dangerous, and so is whatever a hook runs in turn, such as
@@ -250,18 +251,20 @@ remote, a submodule's URL, your name, and the usual preferences. So *git push -u
 
 - any other key, and changing or removing a remote. A remote that is a path must lie
   where the jail cannot write;
-- an *exec* line in a rebase's list, and a strategy that is not git's own;
+- an *exec* line in a rebase's list, and a strategy that is not git's own. After the
+  denial, run *git rebase --abort*;
 - writing the config or that list in place. For *git rebase -i*, use an editor that
   renames its file, as *sed -i* does, or add the rule that the line names;
 - a link in a git folder. Moving a folder into one gives EXDEV, and *mv* then copies.
 
-Remove a worktree or a submodule of the host's outside the jail.
+Remove a repository, worktree or submodule of the host's outside the jail: inside,
+*rm* stops at its hooks and its config with EBUSY.
 
 ## The jail's own folders
 
 A folder that the jail has made is its own, so clones, worktrees and packages can be
 written and removed. If a repository there would make git run a program, jaild says so
-when the command ends. In the next jail, it is one of the host's.
+when the command ends, or else at *jaild stop*. In the next jail, it is one of the host's.
 
 ```
 jaild: the jail has made a repository in which git would run a program: /home/a/app/lib/.git/config sets core.fsmonitor; look at it before you use git there
@@ -404,6 +407,7 @@ the caller's rights. That takes time: see the page on performance. It also means
 
 Other differences:
 
+- Only a file can be renamed out of TMPDIR. A folder gives EXDEV, and *mv* then copies.
 - The command cannot make a mount namespace, so bubblewrap and rootless
   containers do not start. Chromium's sandbox does. *clone3*(2) gives ENOSYS.
 - What the host mounts after the start is not seen. A writable folder that the

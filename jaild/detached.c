@@ -3,15 +3,27 @@
 #include "common/exit_status.h"
 #include "common/fd.h"
 #include "common/process.h"
+#include "jaild/report/say.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+static void on_notice(void *owner, const struct message *message, int *fd)
+{
+	say("%s", message->notice.text);
+}
+
+static void on_fault(void *owner, const struct message *message, int *fd)
+{
+	fault_set(owner, 0, message->fault.remedy, "%s", message->fault.cause);
+}
+
 static const struct message_rule from_launcher[] = {
+	{ MSG_NOTICE, PHASE_SETUP, on_notice },
 	{ MSG_READY, PHASE_SETUP },
-	{ MSG_FAULT, PHASE_SETUP },
+	{ MSG_FAULT, PHASE_SETUP, on_fault },
 };
 
 static const struct protocol protocol = { from_launcher, COUNT(from_launcher) };
@@ -56,9 +68,12 @@ int detached_end(struct detached *jail, struct fault *fault)
 	int status = 0;
 	shutdown(jail->channel.fd, SHUT_WR);
 	kill(jail->launcher, SIGCONT);
-	int result = channel_await(&jail->channel, MSG_READY, NULL, fault); /* only a fault can come */
+	jail->channel.owner = fault;
+	fault->cause[0] = '\0';
+	while (channel_serve_one(&jail->channel))
+		continue;
 	waitpid(jail->launcher, &status, 0);
-	if (result != -EPIPE)
+	if (fault->cause[0])
 		return -EIO;
 	return WIFEXITED(status) ? WEXITSTATUS(status) : process_lost(fault, "launcher", status);
 }

@@ -191,7 +191,10 @@ static void on_event(void *owner, const struct message *message, int *fd)
 
 static void on_notice(void *owner, const struct message *message, int *fd)
 {
-	report_notice(&((struct launcher *)owner)->report, message->notice.text);
+	struct launcher *launcher = owner;
+	report_notice(&launcher->report, message->notice.text);
+	if (launcher->starter && launcher->naming->agent && ev_is_active(&launcher->stopping))
+		channel_send(launcher->starter, message, NULL); /* the agent has ended, and its screen is free */
 	pass_to_control(owner, message, fd);
 }
 

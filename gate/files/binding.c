@@ -74,6 +74,6 @@ int binding_perform(const struct inquiry *inquiry)
 	if (clone(run, stack + sizeof(stack), BRIEF_THREAD, &binding) < 0)
 		binding.result = -errno;
 	if (binding.paths_hold_still)
-		moves_end(inquiry->guard);
+		moves_resume(inquiry->guard);
 	return binding.result;
 }

@@ -55,6 +55,7 @@ void made_add(struct made *made, int folder, const char *name)
 		tdestroy(made->entries, free);
 		made->entries = NULL;
 		made->entry_count = 1;
+		made->has_lost_repository = true; /* as the host's, it would no longer be inspected */
 	}
 	if (entry && identify(folder, name, entry))
 		added = tsearch(entry, &made->entries, compare_entries);

@@ -12,96 +12,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-static int rename_between(const struct inquiry *inquiry, int from, int to)
-{
-	const struct site *sites = inquiry->sites;
-	return AS_CALLER(inquiry,
-	                 renameat2(from, sites[0].end.name, to, sites[1].end.name, (unsigned)inquiry->call->flags));
-}
-
-static bool is_writable(const struct inquiry *inquiry, const struct site *site, int fd)
-{
-	struct statvfs mount;
-	return site->path[0] && file_plan_judge(inquiry->plan, site->path).access == ACCESS_WRITABLE &&
-	       fstatvfs(fd, &mount) == 0 && !(mount.f_flag & ST_RDONLY);
-}
-
-static int move_in_hosts_tree(const struct inquiry *inquiry)
-{
-	const struct site *from = &inquiry->sites[0], *to = &inquiry->sites[1];
-	bool links = inquiry->call->kind == WRITE_LINK;
-	if (!is_writable(inquiry, from, links ? from->end.entry : from->end.folder) ||
-	    !is_writable(inquiry, to, to->end.folder))
-		return -EXDEV;
-	AUTO_CLOSE int source = site_open_same_folder(inquiry, from), target = site_open_same_folder(inquiry, to);
-	if (source < 0 || target < 0)
-		return -EXDEV;
-	return links ? AS_CALLER(inquiry, linkat(source, site_name(from), target, to->end.name, 0))
-	             : rename_between(inquiry, source, target);
-}
-
-static int move(const struct inquiry *inquiry)
-{
-	const struct walk_end *from = &inquiry->sites[0].end, *to = &inquiry->sites[1].end;
-	int result = inquiry->call->kind == WRITE_RENAME
-	                     ? rename_between(inquiry, from->folder, to->folder)
-	                     : AS_CALLER(inquiry, linkat(AT_FDCWD, fd_link(from->entry, (char[FD_LINK_MAX]){ "" }),
-	                                                 to->folder, to->name, AT_SYMLINK_FOLLOW));
-	return result == -EXDEV ? move_in_hosts_tree(inquiry) : result;
-}
-
-static bool is_in_git_folder(const struct inquiry *inquiry, const struct site *site)
-{
-	return site->path[0] && write_is_in_git_folder(inquiry->plan, site->path);
-}
-
-static bool enters_git_folder(const struct inquiry *inquiry, const struct site *from, const struct site *to)
-{
-	return is_in_git_folder(inquiry, to) && (S_ISLNK(from->end.status.st_mode) || !is_in_git_folder(inquiry, from));
-}
-
-/*
- * Anything but a file could bring a link along. On EXDEV programs copy instead, and each link is then judged. The
- * source of a rename is looked at again, once it can no longer be replaced by one.
- */
-static int move_into_git_folder(const struct inquiry *inquiry)
-{
-	const struct walk_end *from = &inquiry->sites[0].end;
-	struct stat status = from->status;
-	if (inquiry->call->kind == WRITE_LINK)
-		return S_ISLNK(status.st_mode) ? -EXDEV : move(inquiry);
-	if (inquiry->call->flags & RENAME_EXCHANGE || !moves_hold_off(inquiry->guard))
-		return -EXDEV;
-	int result = fstatat(from->folder, from->name, &status, AT_SYMLINK_NOFOLLOW) < 0 ? -errno
-	             : S_ISREG(status.st_mode)                                           ? move(inquiry)
-	                                                                                 : -EXDEV;
-	moves_end(inquiry->guard);
-	return result;
-}
-
-static int change_where_paths_lead(const struct inquiry *inquiry)
-{
-	const struct write_call *call = inquiry->call;
-	const struct site *first = inquiry->sites, *last = inquiry->last;
-	if (call->kind != WRITE_SYMLINK && first->attempt.exists &&
-	    (enters_git_folder(inquiry, first, last) ||
-	     (call->kind == WRITE_RENAME && call->flags & RENAME_EXCHANGE && enters_git_folder(inquiry, last, first))))
-		return move_into_git_folder(inquiry);
-	/* What was missing has not been looked at, and another thread may make it now. */
-	if (call->kind == WRITE_RENAME && !first->attempt.exists &&
-	    (is_in_git_folder(inquiry, first) || is_in_git_folder(inquiry, last)))
-		return first->end.entry;
-	moves_begin(inquiry->guard);
-	int result = call->kind == WRITE_SYMLINK
-	                     ? AS_CALLER(inquiry, symlinkat(call->link_text, last->end.folder, last->end.name))
-	                     : move(inquiry);
-	moves_end(inquiry->guard);
-	return result;
-}
 
 static int make_call(struct inquiry *inquiry)
 {
@@ -125,7 +37,7 @@ static int make_call(struct inquiry *inquiry)
 	case WRITE_BIND:
 		return binding_perform(inquiry);
 	default:
-		return change_where_paths_lead(inquiry);
+		return moves_perform(inquiry);
 	}
 }
 
@@ -136,7 +48,15 @@ static bool may_become_git_folder(const struct inquiry *inquiry, const struct si
 	return inquiry->call->kind == WRITE_MKDIR &&
 	       (strstr(site->path, "/modules/") ||
 	        strcmp(basename(path_parent(site->path, folder)), "worktrees") == 0) &&
-	       is_in_git_folder(inquiry, site);
+	       write_git_folder_of(inquiry->plan, site->path);
+}
+
+/* A HEAD may be left from an earlier jail. */
+static bool may_complete_repository(const struct site *site)
+{
+	const char *name = site_name(site);
+	return (strcmp(name, "objects") == 0 || strcmp(name, "refs") == 0 || strcmp(name, "commondir") == 0) &&
+	       fstatat(site->end.folder, "HEAD", &(struct stat){ 0 }, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 static bool is_worth_noting(const struct inquiry *inquiry, const struct site *site)
@@ -144,7 +64,8 @@ static bool is_worth_noting(const struct inquiry *inquiry, const struct site *si
 	bool gets_new_file = site->attempt.intent == INTENT_REPLACE ||
 	                     (site == inquiry->last && write_changes_folder(&site->attempt)) ||
 	                     site->attempt.intent == INTENT_MAKE_FOLDER || site->attempt.intent == INTENT_CREATE;
-	return gets_new_file && (protected_is_notable(site_name(site)) || may_become_git_folder(inquiry, site));
+	return gets_new_file && (protected_is_notable(site_name(site)) || may_complete_repository(site) ||
+	                         may_become_git_folder(inquiry, site));
 }
 
 static bool is_in_jails_memory(const struct inquiry *inquiry, const struct site *site)
@@ -156,12 +77,13 @@ static void note(const struct inquiry *inquiry, const struct site *site)
 {
 	struct made *made = &inquiry->guard->made;
 	const char *name = site_name(site);
-	bool is_head = strcmp(name, "HEAD") == 0;
+	bool stands_for_folder = strcmp(name, "HEAD") == 0 || may_complete_repository(site);
 	/* git replaces a HEAD all the time, which does not make the host's folder the jail's. */
-	if (is_head && is_in_git_folder(inquiry, site) && !made_has_entry(made, site->end.folder, ""))
+	if (stands_for_folder && write_git_folder_of(inquiry->plan, site->path) &&
+	    !made_has_entry(made, site->end.folder, ""))
 		return;
-	made_add(made, site->end.folder, is_head ? "" : name);
-	if ((is_head || strcmp(name, ".git") == 0) && !is_in_jails_memory(inquiry, site))
+	made_add(made, site->end.folder, stands_for_folder ? "" : name);
+	if ((stands_for_folder || strcmp(name, ".git") == 0) && !is_in_jails_memory(inquiry, site))
 		made_add_repository(made, &(int){ site_open_same_folder(inquiry, site) });
 }
 

@@ -1,9 +1,4 @@
-/*
- * Makes a call that has been allowed, on the folders that its walks have found.
- *
- * Each writable folder is a mount of its own, and the kernel renames and links only within one. So between two the gate
- * makes the call in the host's tree instead.
- */
+/* Makes a call that has been allowed, on the folders that its walks have found, and notes what it has made. */
 #pragma once
 
 #include "gate/files/guard.h"

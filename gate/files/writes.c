@@ -5,11 +5,11 @@
 #include "gate/files/git_drafts.h"
 #include "gate/files/landlock.h"
 #include "gate/files/missing_paths.h"
+#include "gate/files/new_roots.h"
 #include "gate/files/perform.h"
 #include "gate/files/refusal.h"
 #include "gate/files/restarts.h"
 #include "gate/files/site.h"
-#include "policy/files/protected.h"
 #include "seccomp/confine.h"
 
 #include <errno.h>
@@ -32,24 +32,6 @@ static int renew(struct inquiry *inquiry, const char *new_root)
 	return upkeep_renew(inquiry->guard->upkeep, new_root) ? TRY_AGAIN : -EACCES;
 }
 
-/* Finds a repository of the host's above the path that the plan lacks: a new one, or one that the search left out. */
-static bool find_unknown_root(const struct inquiry *inquiry, const char *path, char root[PATH_MAX])
-{
-	if (!protected_is_by_name(path) || inquiry->guard->upkeep->rules->protects_no_names ||
-	    write_is_in_git_folder(inquiry->plan, path))
-		return false;
-	char git[PATH_MAX];
-	for (const char *end = path; (end = strchr(end + 1, '/'));) {
-		*(char *)mempcpy(root, path, (size_t)(end - path)) = '\0';
-		const struct file_node *node = file_plan_find(inquiry->plan, root);
-		if ((node && node->marks & MARK_ROOT) || !path_join(root, ".git", git) ||
-		    !file_plan_grants_writing(inquiry->plan, root) || lstat(git, &(struct stat){ 0 }) < 0)
-			continue;
-		return !made_has(&inquiry->guard->made, git);
-	}
-	return false;
-}
-
 static int find_sites(struct inquiry *inquiry)
 {
 	const struct write_call *call = inquiry->call;
@@ -62,7 +44,7 @@ static int find_sites(struct inquiry *inquiry)
 		if (result < 0)
 			return is_enforced_by_mounts(call->kind) ? LET_RUN : write_call_check_arguments(call) ?: result;
 		if (site->path[0] && site->verdict.access == ACCESS_WRITABLE && !inquiry->has_renewed &&
-		    find_unknown_root(inquiry, site->path, root))
+		    new_roots_find(inquiry, site->path, root))
 			return renew(inquiry, root);
 	}
 	return 0;

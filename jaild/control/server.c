@@ -17,6 +17,7 @@ struct control_client {
 	uint32_t id;
 	struct channel channel;
 	ev_timer deadline;
+	bool has_asked_to_stop;
 	bool awaits_end; /* of the jail: it watches, runs a command or has asked to stop */
 	int monitor;     /* its channel to a monitor, until the gate has checked the files; or -1 */
 
@@ -197,7 +198,7 @@ static void on_new_skills(void *owner, const struct message *message, int *fd)
 static void on_stop(void *owner, const struct message *message, int *fd)
 {
 	struct control_client *client = owner;
-	client->awaits_end = true;
+	client->awaits_end = client->has_asked_to_stop = true;
 	client->control->config.stop(client->control->config.owner);
 }
 
@@ -412,8 +413,19 @@ static void on_unrelayed(struct control *control, const struct unrelayed_connect
 	              "too many unix or --direct connections: a change of the rules cannot cut them all");
 }
 
+/* What the jail has to say at its end would otherwise be heard by nobody. */
+static void tell_stoppers(struct control *control, const char *text)
+{
+	struct control_client *client;
+	LIST_FOREACH(client, &control->clients, link)
+		if (client->has_asked_to_stop)
+			tell(client, text);
+}
+
 void control_on_message(struct control *control, const struct message *message)
 {
+	if (message->type == MSG_NOTICE)
+		tell_stoppers(control, message->notice.text);
 	if (message->type == MSG_EVENT && message->event.event.outcome == OUTCOME_DENY)
 		status_note_denial(&control->status, &message->event.event);
 	if (message->type == MSG_EVENT || message->type == MSG_NOTICE)

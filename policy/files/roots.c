@@ -3,6 +3,7 @@
 #include "common/listing.h"
 #include "common/path.h"
 #include "policy/files/advice.h"
+#include "policy/files/git/layout.h"
 #include "policy/files/git/repository.h"
 #include "policy/files/protected.h"
 #include "policy/files/walk.h"
@@ -112,17 +113,6 @@ static void add_fixed_roots(const struct root_search *search)
 	protected_add_homes(plan, search->rules);
 }
 
-static bool has_entry(const char *folder, const char *name)
-{
-	char path[PATH_MAX];
-	return path_join(folder, name, path) && lstat(path, &(struct stat){ 0 }) == 0;
-}
-
-static bool is_bare_repository(const char *folder)
-{
-	return has_entry(folder, "HEAD") && has_entry(folder, "objects") && has_entry(folder, "refs");
-}
-
 static bool jail_has_made(const struct root_search *search, const char *folder, const char *name)
 {
 	char path[PATH_MAX];
@@ -151,7 +141,7 @@ static void add_repository(const struct root_search *search, const char *folder)
 static void add_old_root(const struct root_search *search, const char *folder)
 {
 	if (!is_root(search->plan, folder) && S_ISDIR(real_path_type(folder)) &&
-	    (has_entry(folder, ".git") ? !jail_has_made(search, folder, ".git") : is_bare_repository(folder)))
+	    (git_has_entry(folder, ".git") ? !jail_has_made(search, folder, ".git") : git_is_repository(folder)))
 		add_repository(search, folder);
 }
 
@@ -162,14 +152,14 @@ static void add_finding(const struct root_search *search, struct file_finding fi
 	const char *name = strrchr(finding.path, '/') + 1;
 	if (is_root(plan, path_parent(finding.path, folder)) && finding.kind != FOUND_CLOSED)
 		return;
-	if (!protected_may_hold_writable(plan, folder) || is_in_jails_repository(search, folder) ||
-	    jail_has_made(search, folder, name))
+	if (!protected_may_hold_writable(plan, folder) || jail_has_made(search, folder, name) ||
+	    (finding.kind != FOUND_REPOSITORY && is_in_jails_repository(search, folder)))
 		return;
 	if (finding.kind == FOUND_CLOSED)
 		protected_add_path(plan, finding.path);
 	else if (finding.kind == FOUND_NAME)
 		protected_add_existing(plan, folder, name);
-	else if (strcmp(name, ".git") == 0 || is_bare_repository(folder))
+	else if (strcmp(name, ".git") == 0 || git_is_repository(folder))
 		add_repository(search, folder);
 }
 
@@ -184,7 +174,7 @@ void roots_protect(const struct root_search *search, const struct file_plan *old
 		if (old->nodes[i].marks & MARK_ROOT)
 			add_old_root(search, old->nodes[i].path);
 	file_plan_seal(plan);
-	if (new_root && !is_root(plan, new_root) && !is_in_jails_repository(search, new_root))
+	if (new_root && !is_root(plan, new_root))
 		add_repository(search, new_root);
 	for (size_t i = 0; i < plan->finding_count && !plan->error; i++) {
 		enum finding_kind kind = plan->findings[i].kind;

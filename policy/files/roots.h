@@ -3,8 +3,8 @@
  * working folder, each folder above it, the top of each writable folder, and each repository or worktree of the host's
  * in those. In the first levels below a top, such names are also protected where they exist.
  *
- * What the jail has made is its own. A repository whose .git it made is no root, and nor is any below that, so that
- * clones and packages can be written and removed.
+ * What the jail has made is its own. A repository whose .git it made is no root, so that clones and packages can be
+ * written and removed.
  */
 #pragma once
 

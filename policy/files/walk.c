@@ -103,7 +103,7 @@ static void take_whole(struct walk *walk, const struct level *level)
 	for (size_t i = level->first; i < level->first + level->count; i++)
 		if (!file_list_allows(walk->progress[i].pattern->rule->list))
 			add_match(walk, walk->progress[i].pattern, 0);
-	if (is_searched(level))
+	if (level->levels) /* further down, the gate finds a repository when it is written to */
 		add_finding(walk, FOUND_CLOSED);
 }
 
@@ -284,6 +284,16 @@ static bool is_denied(const struct walk *walk)
 	       !protected_may_hold_writable(walk->plan, walk->path);
 }
 
+bool walk_is_tools_folder(struct bytes name)
+{
+	static const char *const names[] = { "node_modules", ".cache", "__pycache__", ".venv", ".tox",   ".terraform",
+		                             "build",        "_build", ".build",      "_deps", "target", "bundler" };
+	for (size_t i = 0; i < COUNT(names); i++)
+		if (bytes_is(name, names[i]))
+			return true;
+	return false;
+}
+
 static void step_search(struct walk *walk, const struct level *level, const char *name, mode_t type, struct level *next)
 {
 	bool is_git = strcmp(name, ".git") == 0;
@@ -295,7 +305,7 @@ static void step_search(struct walk *walk, const struct level *level, const char
 	    (!level->is_plain && is_denied(walk)))
 		return;
 	next->levels = level->levels ? level->levels - 1 : 0;
-	next->is_deep = level->is_deep && strcmp(name, ".cache") != 0 && strcmp(name, "__pycache__") != 0;
+	next->is_deep = level->is_deep && !walk_is_tools_folder(bytes_of(name));
 }
 
 static void visit_next(struct walk *walk, struct level *level)

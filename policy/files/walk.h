@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "common/bytes.h"
 #include "policy/files/plan.h"
 
 enum {
@@ -23,6 +24,9 @@ struct walk_search {
 	unsigned levels;    /* in which notable names are found, the top included */
 	bool is_deep;       /* repositories are found at any depth */
 };
+
+/* Tools fill such a folder with clones, and clear it again, which mounts would prevent. No deep search enters one. */
+bool walk_is_tools_folder(struct bytes name);
 
 /* With `has_patterns`, it also matches the plan's patterns. It leaves out what the plan's sealed nodes make needless.
  */

@@ -56,15 +56,15 @@ static const struct file_node *guarded_below(const struct file_plan *plan, const
 	return NULL;
 }
 
-bool write_is_in_git_folder(const struct file_plan *plan, const char *path)
+const struct file_node *write_git_folder_of(const struct file_plan *plan, const char *path)
 {
 	char folder[PATH_MAX];
 	for (path_parent(path, folder); folder[1]; path_parent(folder, folder)) {
 		const struct file_node *node = file_plan_find(plan, folder);
 		if (node && node->marks & (MARK_GIT_FOLDER | MARK_LIFTED))
-			return node->marks & MARK_GIT_FOLDER;
+			return node->marks & MARK_GIT_FOLDER ? node : NULL;
 	}
-	return false;
+	return NULL;
 }
 
 /* With this `git init` finds out whether links can be made. git never opens such a name. */
@@ -111,7 +111,7 @@ struct file_verdict write_verdict_reach(const struct file_plan *plan, const stru
 	if (verdict.reason == REASON_PROTECTED && is_gits_housekeeping(verdict.node, attempt))
 		return file_plan_judge(plan, path_parent(verdict.node->path, (char[PATH_MAX]){ "" }));
 	if (attempt->intent == INTENT_MAKE_LINK && verdict.access == ACCESS_WRITABLE &&
-	    write_is_in_git_folder(plan, attempt->path) && !is_gits_trial_link(attempt))
+	    write_git_folder_of(plan, attempt->path) && !is_gits_trial_link(attempt))
 		return (struct file_verdict){ ACCESS_READ_ONLY, REASON_GIT_LINK };
 	/* From a folder that merely lacks a rule the kernel says EXDEV, and package managers then copy the file. */
 	if (attempt->intent == INTENT_LINK_TO && (verdict.reason == REASON_NO_RULE || verdict.reason == REASON_LEARNED))

@@ -36,8 +36,8 @@ bool write_changes_folder(const struct write_attempt *attempt);
 /* Whether it fails, wherever it is made, because the path is missing or is not: -ENOENT, -EEXIST or 0. */
 int write_precondition(const struct write_attempt *attempt);
 
-/* Whether it lies below a folder with MARK_GIT_FOLDER, and no flag has lifted that. */
-bool write_is_in_git_folder(const struct file_plan *plan, const char *path);
+/* The nearest node above it with MARK_GIT_FOLDER. NULL if there is none, or a flag has lifted that. */
+const struct file_node *write_git_folder_of(const struct file_plan *plan, const char *path);
 
 struct file_verdict write_verdict_reach(const struct file_plan *plan, const struct write_attempt *attempt);
 

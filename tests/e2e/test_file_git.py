@@ -1,7 +1,10 @@
 """Real git: its everyday commands work in the jail, and nothing that is planted there runs outside."""
 import pytest
 
+from world import JAILD
 from world.files import denied
+from world.named import Named
+from world.net import wait_until
 
 COMMIT = "git commit -q --allow-empty -m"
 FILES = "git -c protocol.file.allow=always"
@@ -198,3 +201,54 @@ def test_what_is_planted_in_the_jail_does_not_take_effect_outside(clone, row):
 def test_a_nested_repository_that_would_run_a_program_is_reported(clone, plant, finding):
     done = clone.run(f"set -e; {EVIL}; git init -q sub; (cd sub; {COMMIT} One); git add sub 2>/dev/null; {plant}")
     assert done.status == 0 and f"{clone.project}/{finding}" in done.stderr, done.stderr
+
+
+def is_reported(done, path):
+    return f"would run a program: {path}" in done.stderr
+
+
+def test_a_submodules_git_folder_cannot_arrive_unseen_by_a_rename(clone):
+    done = clone.run(f"set -e; {EVIL}; git clone -q --bare . .git/spare; cp evil .git/spare/hooks/post-checkout;"
+                     "mkdir .git/modules; mv .git/spare .git/modules/lib")
+    assert is_reported(done, clone.path(".git/modules/lib/hooks/post-checkout")), done.stderr
+
+
+def test_nor_can_a_repository_that_an_earlier_jail_has_left_in_tmpdir(work):
+    passes(work, "rm -rf $TMPDIR/left; git init -q $TMPDIR/left; git -C $TMPDIR/left config core.fsmonitor evil")
+    work.expect({"rename $TMPDIR/left sub": "EXDEV"})
+    assert is_reported(work.run("mv $TMPDIR/left sub"), work.path("sub/.git/config"))
+
+
+def test_a_bare_repository_is_reported_by_the_jail_that_completes_it(work):
+    passes(work, f"mkdir -p bare/refs; echo ref: refs/heads/a >bare/HEAD; {FSMONITOR} >bare/config")
+    assert is_reported(work.run("mkdir bare/objects"), work.path("bare/config"))
+
+
+def test_a_repository_of_the_hosts_is_protected_within_one_of_the_jails(work):
+    jailed = work.steps().expect({"makedirs vendor/.git": "ok", "write vendor/.mcp.json": "ok"})
+    work.shell("git init -q vendor/lib")
+    jailed.expect({"write vendor/lib/.git/config": "EACCES", "write vendor/lib/.mcp.json": "EACCES",
+                   "write vendor/lib/file": "ok"})
+
+
+def test_what_a_new_repository_of_the_hosts_runs_is_protected_during_the_same_command(work):
+    jailed = work.steps()
+    work.shell("git init -q lib; git -C lib config core.hooksPath own; mkdir lib/own; git init -q --bare bare.git")
+    jailed.expect({"write lib/own/pre-commit": "EACCES", "write bare.git/hooks/post-receive": "EACCES",
+                   "write lib/file": "ok", "write bare.git/description": "ok"})
+
+
+def test_a_later_jail_can_remove_a_build_folder_with_a_clone_or_a_closed_folder_in_it(clone):
+    passes(clone, "git clone -q . build/debug/_deps/lib-src; mkdir -p a/b/c/closed; chmod 0 a/b/c/closed")
+    passes(clone, "chmod 755 a/b/c/closed; rm -r a; rm -rf build")
+    assert not clone.path("build").exists()
+
+
+def test_stop_reports_what_was_made_after_the_last_command_had_ended(work, keep):
+    box = keep(Named(work.jail, options=["--confine-files"], cwd=work.project, env=work.env))
+    script = "mkfifo go; (read _ <go; git init -q sub; git -C sub config core.fsmonitor evil; : >over) &>/dev/null &"
+    assert box.run(script, cwd=work.project, env=work.env) == (0, "", "")
+    work.shell("echo >go")
+    wait_until(work.path("over").exists)
+    box.may_be_gone = True
+    assert is_reported(work.jail.spawn([JAILD, "stop", box.name]).finish(), work.path("sub/.git/config"))

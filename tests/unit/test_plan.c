@@ -60,7 +60,7 @@ static const struct {
 	{ { INTENT_MAKE_OTHER, "/w/b" }, false, REASON_HOLDS_DENIED, "" },
 	{ { INTENT_REPLACE, "/w/b", true }, false, REASON_HOLDS_DENIED, "" },
 	{ { INTENT_WRITE_OR_CREATE, "/alone" }, true, REASON_RULE, "" },
-	{ { INTENT_REMOVE, "/alone", true }, false, REASON_NO_RULE, "/" },
+	{ { INTENT_REMOVE, "/alone", true }, false, REASON_NO_RULE, "" },
 	{ { INTENT_LINK_TO, "/o/file", true }, true, REASON_RULE, "" },
 	{ { INTENT_LINK_TO, "/w/a/denied", true }, false, REASON_RULE, "" },
 };

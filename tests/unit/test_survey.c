@@ -322,7 +322,7 @@ static const struct change {
 	{ { "", "W:@/o", "o/a", "o/.bashrc" }, "", "o/" },
 	{ { "w/a/.bashrc", "", "w/b/.bashrc", "w/a/.bashrc" }, "w/a/.bashrc", "w/b/.bashrc" },
 	/* What the jail has made. */
-	{ { "", "", "w/a/.git/hooks w/a/.bashrc w/a/b/.bashrc w/c/.vscode", "w/d/.vscode" },
+	{ { "", "", "w/a/.git/hooks w/a/.bashrc w/c/.vscode", "w/d/.vscode w/a/b/.bashrc" },
 	  "",
 	  "w/a/.git/ w/a/.bashrc w/a/b/.git/ w/c/.vscode/ w/d/.vscode/",
 	  NULL,
