@@ -9,7 +9,7 @@
 
 struct credentials {
 	pid_t process;
-	int proc_folder; /* the thread's, on loan */
+	int proc_folder;     /* the thread's, on loan */
 	uid_t uid, file_uid; /* the second differs only after setfsuid() */
 	gid_t gid, file_gid;
 	gid_t *groups;

@@ -27,7 +27,10 @@ WITH_IPV6 = {
     "file_rules": "without Landlock|every_kind.*(denied|hooks)|mount_namespace_is_refused",
     "file_reports": "git|in_the_home|only_root|pattern|cannot_be_made.*denied|nesting.*outside",
     "file_host_changes": "says_when|remove_and_make|in sight|move_the_folder|stalls",
-    "file_denials": "advice|learn|appeared.*mode[02]",
+    "file_denials": "advice|learn",
+    "file_races": "wait_for_a_file_system|without Landlock",
+    "file_git": "options1|history",
+    "file_fidelity": "without landlock|is_watched|root_of_a_user|after_chroot|32_bit",
     "file_jail": "ssh|gates_filter|without_mounts|shell_inside|direct",
     "file_isolation": "no Landlock|neither|doctor|before_the_command|server_that_is_left",
     "file_terminals": "zsh|tmux",
@@ -40,8 +43,9 @@ WITHOUT_IPV6 = {
     "udp": "::|far_host|deny|upstream|no_rule_names|logger|question|learn|leads_back",
     "publish_ranges": "::|vite|holds_its_ends",
 }
-# What hides a path from root rests on how the kernel guards /proc.
-ALSO_AS_ROOT = "what_is_hidden|shows_its_exceptions|kernels_settings"
+# What hides a path from root rests on how the kernel guards /proc. The gate also acts otherwise for root.
+ALSO_AS_ROOT = ("what_is_hidden|shows_its_exceptions|kernels_settings|"
+                "changes_its_ids|changes_the_path|writer_that_spins|next_command|git_init_makes")
 CHOSEN = WITHOUT_IPV6 if "ipv6.disable=1" in PARAMETERS else WITH_IPV6
 
 
