@@ -60,7 +60,8 @@ TABLE = {
     "protected names": ({"allowWrite": [".", "~", ".mcp.json"]}, {
         **HOOKS_AND_CONFIG, "work/.git/hooks/new+": "", "work/.bashrc": "r", "work/.zshrc+": "", "work/.mcp.json": "r",
         "work/.gitmodules+": "", "work/.vscode/a": "r", "work/.idea/a+": "", "work/.claude/commands/a": "r",
-        "work/.claude/notes": "rw", "work/a/.bashrc": "r", "work/a/.zshrc+": "w", "work/a/b/.profile": "r",
+        "work/.claude/CLAUDE.md": "rw", "work/a/.bashrc": "r", "work/d/.zshrc+": "w", "work/a/b/.profile": "r",
+        "work/.claude/notes": MORE_NAMES, "work/a/.zshrc+": MORE_NEW_NAMES,
         "work/a/b/c/.profile": "rw", "work/a/.git/config": "r", "work/a/.git/hooks/a": "r",
         "work/node_modules/.bashrc": Differs("r", "rw", "Protected names in `node_modules`"),
         "work/a/b/.git/config": DEEPER, "work/a/b/.vscode/a": DEEPER,
