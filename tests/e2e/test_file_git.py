@@ -127,7 +127,8 @@ def test_a_rebase_stores_a_strategy_of_gits_own_and_no_other(clone):
     clone.shell(CONFLICT)
     done = clone.run("! git rebase -s a/b main; git rebase --quit; git switch side")
     assert denied(done.stderr) == [str(clone.path(".git/rebase-merge/strategy"))]
-    passes(clone, "! git rebase -s resolve main 2>/dev/null; grep -x resolve .git/rebase-merge/strategy; git rebase --abort")
+    passes(clone, "! git rebase -s resolve main 2>/dev/null; grep -x resolve .git/rebase-merge/strategy;"
+                  "git rebase --abort")
     passes(clone, "git rebase -X theirs main")
     assert clone.text("file") == "side\n"
 

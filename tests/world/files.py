@@ -1,8 +1,8 @@
 """Folders for a test of file rules, and a jailed program that does to them what the test says, a step at a time.
 
 A step is a verb of STEPS with its paths, such as "rename .git moved". Its answer is "ok", the name of an errno, or
-what it has read. A verb that starts with "raw-" uses openat2(RESOLVE_IN_ROOT). No gate sees "fchmod", so its EROFS shows
-that a mount is in force.
+what it has read. A verb that starts with "raw-" uses openat2(RESOLVE_IN_ROOT). No gate sees "fchmod", so its EROFS
+shows that a mount is in force.
 """
 import ctypes
 import errno
