@@ -162,6 +162,19 @@ const char *process_status_field(const char *status, const char *name)
 	return found ? found + length : "";
 }
 
+static uint64_t signals_in(const char *status, const char *field)
+{
+	return strtoull(process_status_field(status, field), NULL, 16);
+}
+
+uint64_t process_pending_signals(pid_t thread)
+{
+	AUTO_FREE char *status = NULL;
+	if (process_status(thread, &status) < 0)
+		return 0;
+	return (signals_in(status, "SigPnd") | signals_in(status, "ShdPnd")) & ~signals_in(status, "SigBlk");
+}
+
 size_t process_status_numbers(const char *status, const char *name, id_t *out, size_t room)
 {
 	struct bytes rest = bytes_of(process_status_field(status, name)), line = { 0 }, word;

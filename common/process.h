@@ -4,6 +4,7 @@
 #include "common/fault.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 enum {
@@ -41,6 +42,8 @@ int process_descendants(struct process_list *out);
 /* The text after "NAME:" in the contents of a /proc/PID/status file, or "". */
 const char *process_status_field(const char *status, const char *name);
 int process_status(pid_t pid, char **out);
+/* Those that wait for the thread or its process, and that it does not block. Bit 0 is signal 1. */
+uint64_t process_pending_signals(pid_t thread);
 /* Reads the numbers of such a field. Returns how many there were. */
 size_t process_status_numbers(const char *status, const char *name, id_t *out, size_t room);
 

@@ -403,7 +403,8 @@ the caller's rights. That takes time: see the page on performance. It also means
 - Without Landlock, *openat2*(2) gives ENOSYS, opening a terminal for writing does not
   make it the controlling one, and /dev/tty works only for a pseudo-terminal.
 - Before Linux 7.4, these calls and *bind*(2) can fail with EINTR, as a connect can; see
-  *jaild*(1).
+  *jaild*(1). Before 5.19, a signal in the microsecond of the answer can make a call that
+  has succeeded fail on its own result, as with EEXIST.
 
 Other differences:
 

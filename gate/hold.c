@@ -6,19 +6,11 @@
 
 static const double LOOK_SECONDS = 0.1;
 
-static uint64_t signals_in(const char *status, const char *field)
-{
-	return strtoull(process_status_field(status, field), NULL, 16);
-}
-
 static bool has_urgent_signal(pid_t thread)
 {
 	static const int urgent[] = { SIGHUP, SIGINT, SIGQUIT, SIGALRM, SIGTERM, SIGSTOP, SIGTSTP };
-	AUTO_FREE char *status = NULL;
-	if (process_state(thread) != 'D' || process_status(thread, &status) < 0) /* see is_signalled() in call.c */
-		return false;
 	uint64_t pending =
-	        (signals_in(status, "SigPnd") | signals_in(status, "ShdPnd")) & ~signals_in(status, "SigBlk");
+	        process_state(thread) == 'D' ? process_pending_signals(thread) : 0; /* see is_signalled() in call.c */
 	for (size_t i = 0; i < COUNT(urgent); i++)
 		if (pending & UINT64_C(1) << (urgent[i] - 1))
 			return true;

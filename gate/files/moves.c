@@ -77,15 +77,16 @@ static bool takes_only_files(const struct inquiry *inquiry, const struct site *f
 	return !file_plan_grants_writing(plan, from->path) && file_plan_grants_writing(plan, to->path);
 }
 
-/* The source is looked at again, once it can no longer be replaced. */
+/* The source is looked at once it can no longer be replaced, but by something new that the gate has seen being made. */
 static int rename_file(const struct inquiry *inquiry)
 {
 	const struct walk_end *from = &inquiry->sites[0].end;
 	struct stat status;
 	if (inquiry->call->flags & RENAME_EXCHANGE || !moves_hold_off(inquiry->guard))
-		return -EXDEV;
-	bool is_missing = fstatat(from->folder, from->name, &status, AT_SYMLINK_NOFOLLOW) < 0;
-	int result = is_missing ? -errno : S_ISREG(status.st_mode) ? move(inquiry, true) : -EXDEV;
+		return write_call_check_arguments(inquiry->call) ?: -EXDEV;
+	bool is_other =
+	        fstatat(from->folder, from->name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISREG(status.st_mode);
+	int result = is_other ? write_call_check_arguments(inquiry->call) ?: -EXDEV : move(inquiry, true);
 	moves_resume(inquiry->guard);
 	return result;
 }

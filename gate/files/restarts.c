@@ -1,10 +1,15 @@
 #include "gate/files/restarts.h"
 
+#include "common/process.h"
+
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 enum {
-	TURNS = 1024, /* threads whose ids differ by a multiple of this share one */
+	TURNS = 1024,    /* threads whose ids differ by a multiple of this share one */
+	LOOKS_MAX = 100, /* the signal may be one for another thread */
+	LOOK_NANOSECONDS = 100 * 1000,
 };
 
 static struct turn {
@@ -45,9 +50,22 @@ void restarts_serve_once(struct inquiry *inquiry, void (*serve)(struct inquiry *
 	pthread_mutex_unlock(&turn->lock);
 }
 
-void restarts_note_unheard(const struct inquiry *inquiry)
+/* The kernel accepts an answer for a caller that is just leaving for a signal, and loses it. So that one leaves first.
+ */
+static void let_signal_through(const struct notification *notification)
 {
-	if (!inquiry->guard->can_be_interrupted)
+	for (int looks = 0;
+	     looks < LOOKS_MAX && process_pending_signals(notification->thread) && notification_is_valid(notification);
+	     looks++)
+		nanosleep(&(struct timespec){ 0, LOOK_NANOSECONDS }, NULL);
+}
+
+void restarts_answer_success(const struct inquiry *inquiry)
+{
+	bool can_be_interrupted = inquiry->guard->can_be_interrupted;
+	if (can_be_interrupted)
+		let_signal_through(inquiry->notification);
+	if (notification_answer(inquiry->notification, 0) == 0 || !can_be_interrupted)
 		return;
 	struct turn *turn = turn_of(inquiry);
 	free(turn->unheard);

@@ -12,5 +12,5 @@
 /* Has `serve` answer the call, unless it is such a repetition. */
 void restarts_serve_once(struct inquiry *inquiry, void (*serve)(struct inquiry *inquiry));
 
-/* For `serve`, if the caller no longer waited for its success. */
-void restarts_note_unheard(const struct inquiry *inquiry);
+/* For `serve`: answers a call that has been performed with success. */
+void restarts_answer_success(const struct inquiry *inquiry);

@@ -93,8 +93,10 @@ static void answer(struct inquiry *inquiry, int result)
 		notification_let_run(inquiry->notification);
 	else if (result == 0 && inquiry->opened >= 0)
 		perform_hand_over(inquiry);
-	else if (result <= 0 && notification_answer(inquiry->notification, result) < 0 && result == 0)
-		restarts_note_unheard(inquiry);
+	else if (result == 0)
+		restarts_answer_success(inquiry);
+	else if (result < 0)
+		notification_answer(inquiry->notification, result);
 }
 
 static void serve(struct inquiry *inquiry)

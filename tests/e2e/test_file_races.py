@@ -1,16 +1,19 @@
 """No race makes or changes a protected name, and no slow call holds up another."""
+import errno
 import os
+import signal
 import socket
-import subprocess
 
 import pytest
 
 from programs import compiled
 from world.files import NEW, OLD, denied
+from world.jail import status_of
 from world.net import dial, exchange, outcome, wait_until
 from world.prefixes import refusing, without_landlock
 from world.stalling_mount import stalling_mount
 from world.talk import pause
+from world.tracing import traced
 
 kernels = pytest.mark.parametrize("prefix", [[], without_landlock()], ids=["this kernel", "without Landlock"])
 TRIES = 300
@@ -124,11 +127,12 @@ def test_removals_and_changes_of_attributes_do_not_wait_for_the_gate(work):
     work.make("file", "folder/")
     jailed = work.steps()
     gate = jailed.running.pid_of("jaild-gate")
-    subprocess.run(["kill", "-STOP", str(gate)], check=True)
+    os.kill(gate, signal.SIGSTOP)
+    wait_until(lambda: status_of(gate)["State"].startswith("T"))
     try:
         jailed.expect({"chmod file": "ok", "touch file": "ok", "unlink file": "ok", "rmdir folder": "ok"})
     finally:
-        subprocess.run(["kill", "-CONT", str(gate)], check=True)
+        os.kill(gate, signal.SIGCONT)
     assert jailed.expect({"write file": "ok"}).finish().status == 0 and work.text("file") == NEW
 
 
@@ -164,21 +168,32 @@ def test_calls_that_wait_for_a_file_system_hold_up_no_other_call(work, serve):
 
 def test_before_linux_5_19_a_call_that_a_signal_restarts_is_made_once(work):
     """There a signal ends a call that the gate has received. The prefix hides the later kernel's flags."""
-    def inside(count):
-        import signal
-        signal.signal(signal.SIGALRM, lambda *_: None)
-        signal.siginterrupt(signal.SIGALRM, False)
-        signal.setitimer(signal.ITIMER_REAL, 0.0005, 0.0005)
+    def inside():
+        def signalled(call, *args):
+            """The gate has made the change, and is held up before its answer."""
+            before = os.listdir()
+            child = os.fork()
+            if child == 0:
+                while os.listdir() == before:
+                    pass
+                os.kill(os.getppid(), signal.SIGUSR1)
+                os._exit(0)
+            return outcome(call, *args), os.waitpid(child, 0)[1]
+
+        signal.signal(signal.SIGUSR1, lambda *_: None)
+        signal.siginterrupt(signal.SIGUSR1, False)
+        pause("ready")
         first = os.dup(0)
-        for number in range(count):
-            os.mkdir(f"{number}.new")
-            os.close(os.open(f"{number}.new/file", os.O_WRONLY | os.O_CREAT | os.O_EXCL))
-            os.rename(f"{number}.new", str(number))
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        return os.dup(0) - first
+        return [signalled(os.mkdir, "folder"), signalled(os.rename, "folder", "moved"), outcome(os.mkdir, "moved"),
+                signalled(os.open, "file", os.O_WRONLY | os.O_CREAT | os.O_EXCL), os.dup(0) - first]
 
     listener, speculation, wait_killable, restart = 1 << 3, 1 << 2, 1 << 5, 1 << 6
     holding = listener | speculation | wait_killable
-    prefix = [word for flags in (holding, holding | restart) for word in refusing("seccomp", 22, {1: flags})]
-    assert work.start(inside, 300, prefix=prefix).result() == 1
-    assert sorted(os.listdir(work.project)) == sorted(map(str, range(300)))
+    prefix = [word for flags in (holding, holding | restart) for word in refusing("seccomp", errno.EINVAL, {1: flags})]
+    running = work.start(inside, prefix=prefix)
+    running.hear()
+    delays = "inject=mkdirat,renameat,renameat2,openat2:delay_exit=100ms"
+    with traced(running.pid_of("jaild-gate"), "-f", "-o", os.devnull, "-e", delays):
+        running.resume()
+        assert running.hear() == [("ok", 0), ("ok", 0), "EEXIST", ("ok", 0), 2]
+    assert running.finish().status == 0 and sorted(os.listdir(work.project)) == ["file", "moved"]
