@@ -264,7 +264,8 @@ Remove a repository, worktree or submodule of the host's outside the jail: insid
 
 A folder that the jail has made is its own, so clones, worktrees and packages can be
 written and removed. If a repository there would make git run a program, jaild says so
-when the command ends, or else at *jaild stop*. In the next jail, it is one of the host's.
+when the command ends, or else at *jaild stop*. In the next jail, it is one of the
+host's. What *git init* makes in a root is protected at once, but can be removed.
 
 ```
 jaild: the jail has made a repository in which git would run a program: /home/a/app/lib/.git/config sets core.fsmonitor; look at it before you use git there
