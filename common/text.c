@@ -67,3 +67,8 @@ int text_compare(const void *a, const void *b)
 {
 	return strcmp(a, b);
 }
+
+bool text_starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}

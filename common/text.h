@@ -1,5 +1,6 @@
 /*
- * Escapes text that comes from the jail, names a text briefly, and finds the word that a misspelling was meant to be.
+ * Escapes text that comes from the jail, names a text briefly, compares texts, and finds the word that a misspelling
+ * was meant to be.
  */
 #pragma once
 
@@ -21,6 +22,8 @@ const char *text_hash(const char *text, char out[TEXT_HASH_SIZE]);
 
 /* strcmp(), in the form that tsearch() takes. */
 int text_compare(const void *a, const void *b);
+
+bool text_starts_with(const char *text, const char *start);
 
 /* Finds the known word that a misspelled one is nearest to. Start with only `to` set. */
 struct nearest {

@@ -49,10 +49,9 @@ static bool identify(int start, const char *name, struct process *out)
 	if (folder < 0 || fstatfs(folder, &file_system) < 0 || file_system.f_type != PROC_SUPER_MAGIC)
 		return false;
 	AUTO_CLOSE int file = open_in(folder, "status");
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	char link[FD_LINK_MAX];
 	AUTO_FREE char *status = NULL;
-	if (file < 0 || file_read(path, PROC_FILE_MAX, &status) < 0)
+	if (file < 0 || file_read(fd_link(file, link), PROC_FILE_MAX, &status) < 0)
 		return false;
 	out->levels = process_status_numbers(status, "NStgid", out->pids, PID_LEVELS_MAX);
 	process_status_numbers(status, "NSpid", out->threads, PID_LEVELS_MAX);

@@ -10,7 +10,6 @@
 #include <linux/openat2.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -137,9 +136,8 @@ int mounts_attach(int mount, int target)
 
 int mounts_detach(int mount)
 {
-	char link[32];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", mount);
-	return or_errno(syscall(SYS_umount2, link, UNMOUNT_LAZILY));
+	char link[FD_LINK_MAX];
+	return or_errno(syscall(SYS_umount2, fd_link(mount, link), UNMOUNT_LAZILY));
 }
 
 struct errand {

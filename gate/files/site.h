@@ -3,7 +3,7 @@
 
 #include "gate/files/guard.h"
 
-/* Returns 0, or the error that the caller would get on the way. the site's end needs closing either way. */
+/* Returns 0, or the error that the caller would get on the way. The site's end needs closing either way. */
 int site_find(const struct inquiry *inquiry, const struct write_target *target, struct site *out);
 
 /* Opens the site's folder in the host's tree, where no mount of the jail's is in the way. */

@@ -97,14 +97,13 @@ static bool is_local(int folder)
 /* For the folder in which `name`, a part of `path`, lies. */
 static int watch_folder(int inotify, const char *path, const char *name, uint32_t events, struct folder *out)
 {
-	char folder[PATH_MAX], by_number[32];
+	char folder[PATH_MAX], link[FD_LINK_MAX];
 	*(char *)mempcpy(folder, path, (size_t)(name - path)) = '\0';
 	AUTO_CLOSE int fd = mounts_open(AT_FDCWD, folder, O_PATH | O_DIRECTORY);
 	if (fd < 0)
 		return mounts_is_absence(fd) ? 0 : fd;
-	snprintf(by_number, sizeof(by_number), "/proc/self/fd/%d", fd);
 	out->exists = true;
-	out->watch = inotify_add_watch(inotify, by_number, events);
+	out->watch = inotify_add_watch(inotify, fd_link(fd, link), events);
 	if (out->watch < 0 && errno != EACCES)
 		return -errno;
 	out->is_blind = out->is_blind || out->watch < 0 || !is_local(fd);

@@ -6,7 +6,6 @@
 #include "gate/hold.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -80,7 +79,7 @@ static int pin(struct call *call)
 	if (result < 0)
 		return result;
 	call->to_length = sizeof(call->to.path);
-	snprintf(call->to.path.sun_path, sizeof(call->to.path.sun_path), "/proc/self/fd/%d", call->held);
+	fd_link(call->held, call->to.path.sun_path);
 	result = probe(call);
 	credentials_leave(&credentials);
 	return result;

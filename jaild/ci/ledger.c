@@ -145,9 +145,8 @@ void ledger_add_step(int ledger, const struct ledger_reading *step)
 
 bool ledger_writer_open(struct ledger_writer *writer, int fd)
 {
-	char path[FD_PATH_SIZE];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	if (!links_to_ledger(AT_FDCWD, path))
+	char link[FD_LINK_MAX];
+	if (!links_to_ledger(AT_FDCWD, fd_link(fd, link)))
 		return false;
 	fcntl(fd, F_SETFL, 0); /* with O_APPEND, no count could be changed in place */
 	*writer = (struct ledger_writer){ fd, json_object() };

@@ -49,9 +49,8 @@ static int open_folder(const struct runner_file *file, struct fault *fault)
 	AUTO_CLOSE int folder = fd_open_at(AT_FDCWD, file->folder, O_PATH | O_DIRECTORY);
 	if (folder < 0)
 		return fail(file, strerror(-folder), fault);
-	char link[sizeof("/proc/self/fd/2147483647")], real[PATH_MAX] = "";
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", folder);
-	if (readlink(link, real, sizeof(real) - 1) < 0 || strcmp(real, file->folder) != 0)
+	char link[FD_LINK_MAX], real[PATH_MAX] = "";
+	if (readlink(fd_link(folder, link), real, sizeof(real) - 1) < 0 || strcmp(real, file->folder) != 0)
 		return fail(file, "the step put a link in place of its folder", fault);
 	return fd_move(&folder);
 }

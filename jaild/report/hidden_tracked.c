@@ -7,7 +7,6 @@
 #include "policy/files/real_path.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -31,8 +30,7 @@ static int open_regular(const char *folder, const char *name, struct stat *statu
 	AUTO_CLOSE int place = path_join(folder, name, path) ? fd_open_at(AT_FDCWD, path, O_PATH) : -1;
 	if (place < 0 || fstat(place, status) < 0 || !S_ISREG(status->st_mode))
 		return -1;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", place);
-	return fd_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+	return fd_open_at(AT_FDCWD, fd_link(place, path), O_RDONLY | O_NONBLOCK);
 }
 
 /* In a linked worktree or a submodule, .git is a file that names the folder. */

@@ -9,6 +9,12 @@
 
 static const unsigned ALL_THAT_CAN_BE_SHOWN = ~LAYER_BIT(LAYER_STATE);
 
+bool jail_has_made(const struct jail_made *made, const char *folder, const char *name)
+{
+	char path[PATH_MAX];
+	return made->has && path_join(folder, name, path) && made->has(made->owner, path);
+}
+
 static void note_layers(struct file_node *node)
 {
 	const struct file_rule *hiding = node->rules[DENY_READ], *showing = node->rules[ALLOW_READ];

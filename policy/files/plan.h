@@ -50,6 +50,8 @@ struct jail_made {
 	void *owner;
 };
 
+bool jail_has_made(const struct jail_made *made, const char *folder, const char *name);
+
 struct file_node {
 	char *path;
 	mode_t type; /* S_IFDIR and so on, when the plan was made; 0 if it was missing */

@@ -3,6 +3,7 @@
 #include "common/listing.h"
 #include "common/path.h"
 #include "policy/files/advice.h"
+#include "policy/files/git/guard.h"
 #include "policy/files/git/layout.h"
 #include "policy/files/git/repository.h"
 #include "policy/files/protected.h"
@@ -107,23 +108,17 @@ static void add_fixed_roots(const struct root_search *search)
 	add_root(search, "/", true);
 	if (places->home && !path_is_within(places->work, places->home)) {
 		protected_add_names(plan, search->rules, places->home);
-		if (plan->learning || file_plan_grants_writing(plan, places->home))
+		if (git_is_in_reach(plan, places->home))
 			git_protect(&(struct git_scope){ plan, search->rules, search->made }, places->home);
 	}
 	protected_add_homes(plan, search->rules);
-}
-
-static bool jail_has_made(const struct root_search *search, const char *folder, const char *name)
-{
-	char path[PATH_MAX];
-	return search->made.has && path_join(folder, name, path) && search->made.has(search->made.owner, path);
 }
 
 static bool is_in_jails_repository(const struct root_search *search, const char *start)
 {
 	char folder[PATH_MAX];
 	for (path_join(start, "", folder); folder[1] && !is_root(search->plan, folder); path_parent(folder, folder))
-		if (jail_has_made(search, folder, ".git"))
+		if (jail_has_made(&search->made, folder, ".git"))
 			return true;
 	return false;
 }
@@ -132,8 +127,8 @@ static bool is_in_jails_repository(const struct root_search *search, const char 
 static void add_repository(const struct root_search *search, const char *folder)
 {
 	char git[PATH_MAX];
-	bool is_writable = search->plan->learning || file_plan_grants_writing(search->plan, folder) ||
-	                   (path_join(folder, ".git", git) && file_plan_grants_writing(search->plan, git));
+	bool is_writable = git_is_in_reach(search->plan, folder) ||
+	                   (path_join(folder, ".git", git) && git_is_in_reach(search->plan, git));
 	add_root(search, folder, is_writable);
 }
 
@@ -141,7 +136,7 @@ static void add_repository(const struct root_search *search, const char *folder)
 static void add_old_root(const struct root_search *search, const char *folder)
 {
 	if (!is_root(search->plan, folder) && S_ISDIR(real_path_type(folder)) &&
-	    (git_has_entry(folder, ".git") ? !jail_has_made(search, folder, ".git") : git_is_repository(folder)))
+	    (git_has_entry(folder, ".git") ? !jail_has_made(&search->made, folder, ".git") : git_is_repository(folder)))
 		add_repository(search, folder);
 }
 
@@ -152,7 +147,7 @@ static void add_finding(const struct root_search *search, struct file_finding fi
 	const char *name = strrchr(finding.path, '/') + 1;
 	if (is_root(plan, path_parent(finding.path, folder)) && finding.kind != FOUND_CLOSED)
 		return;
-	if (!protected_may_hold_writable(plan, folder) || jail_has_made(search, folder, name) ||
+	if (!protected_may_hold_writable(plan, folder) || jail_has_made(&search->made, folder, name) ||
 	    (finding.kind != FOUND_REPOSITORY && is_in_jails_repository(search, folder)))
 		return;
 	if (finding.kind == FOUND_CLOSED)

@@ -45,8 +45,8 @@ static int open_private_folder(int parent, const char *name, const struct tempor
 		return fchownat(fd, "", owner->uid, owner->gid, AT_EMPTY_PATH) < 0 ? -EPERM : fd_move(&fd);
 	if (status.st_uid != owner->uid)
 		return -EPERM;
-	char link[32];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	char link[FD_LINK_MAX];
+	fd_link(fd, link);
 	/* An earlier command may have changed the mode. */
 	if (owner->needs_folder && (status.st_mode & ALLPERMS) != S_IRWXU && chmod(link, S_IRWXU) < 0)
 		return -EPERM;

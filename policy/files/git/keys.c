@@ -1,6 +1,7 @@
 #include "policy/files/git/keys.h"
 
 #include "common/path.h"
+#include "common/text.h"
 #include "common/util.h"
 #include "policy/files/git/layout.h"
 #include "policy/files/git/sources.h"
@@ -13,11 +14,6 @@
 #define FALSE "false no off 0"
 #define BOOLEAN "true yes on 1 " FALSE
 
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool is_among(const char *value, const char *words)
 {
 	for (struct bytes rest = bytes_of(words), word; bytes_word(&rest, " ", &word);)
@@ -28,7 +24,7 @@ static bool is_among(const char *value, const char *words)
 
 static bool is_branch(const struct git_edit *edit, const struct git_entry *entry)
 {
-	return starts_with(entry->value, "refs/heads/");
+	return text_starts_with(entry->value, "refs/heads/");
 }
 
 /* git takes the name of a remote that has no URL for a path. */
@@ -90,11 +86,11 @@ static bool is_tracking_refspec(const struct git_edit *edit, const struct git_en
 	char own[2 * PATH_MAX];
 	const char *from = entry->value + (entry->value[0] == '+'), *colon = strchr(from, ':');
 	snprintf(own, sizeof(own), ":refs/remotes/%.*s/", BYTES_ARGS(git_key_subsection(entry->key)));
-	if (!colon || strchr(colon + 1, ':') || !starts_with(from, "refs/"))
+	if (!colon || strchr(colon + 1, ':') || !text_starts_with(from, "refs/"))
 		return false;
 	size_t length = (size_t)(colon - from);
-	return starts_with(colon, own) || (starts_with(from, "refs/tags/") && strlen(colon + 1) == length &&
-	                                   strncmp(from, colon + 1, length) == 0);
+	return text_starts_with(colon, own) || (text_starts_with(from, "refs/tags/") && strlen(colon + 1) == length &&
+	                                        strncmp(from, colon + 1, length) == 0);
 }
 
 /* Whether `tree` is where the .gitmodules of the repository at `parent` puts the submodule `name`. */

@@ -50,12 +50,6 @@ struct walk {
 	bool is_in_repository;
 };
 
-static bool is_made(const struct git_scope *scope, const char *folder, const char *name)
-{
-	char path[PATH_MAX];
-	return scope->made.has && path_join(folder, name, path) && scope->made.has(scope->made.owner, path);
-}
-
 /* git locks the file that a link leads to. */
 static void guard_lock(const struct walk *walk, const char *folder, const char *name)
 {
@@ -118,14 +112,14 @@ static bool find_folder(const struct walk *walk, const char *from, const char *p
  */
 static bool is_new(const struct git_scope *scope, const char *folder)
 {
-	if (!scope->made.has || (git_has_entry(folder, "HEAD") && !is_made(scope, folder, "HEAD")))
+	if (!scope->made.has || (git_has_entry(folder, "HEAD") && !jail_has_made(&scope->made, folder, "HEAD")))
 		return false;
 	char back[PATH_MAX];
 	struct real_path pointer;
 	if (!git_read_way_back(folder, back))
 		return true;
 	real_path_find(folder, back, NULL, &pointer);
-	return !pointer.obstacle && (!pointer.type || is_made(scope, pointer.text, ""));
+	return !pointer.obstacle && (!pointer.type || jail_has_made(&scope->made, pointer.text, ""));
 }
 
 /* A working tree's .git file says which repository, and so which hooks, git uses there. */
@@ -136,7 +130,7 @@ static void guard_working_tree(const struct walk *walk, const char *own, const c
 	if (!git_read_way_back(own, back))
 		return;
 	real_path_find(own, back, NULL, &pointer);
-	if (pointer.obstacle || !S_ISREG(pointer.type) || is_made(walk->scope, pointer.text, ""))
+	if (pointer.obstacle || !S_ISREG(pointer.type) || jail_has_made(&walk->scope->made, pointer.text, ""))
 		return;
 	git_guard_path(walk->scope->plan, own, back, walk->marks);
 	git_guard_configured(walk->scope->plan, walk->scope->rules->places.home, path_parent(pointer.text, back),
@@ -262,7 +256,7 @@ static void guard_as_bare(const struct git_scope *scope, const char *folder)
 	if (!git_has_entry(folder, "HEAD"))
 		return;
 	real_path_find(folder, ".", NULL, &real);
-	struct walk bare = { scope, is_made(scope, folder, "") && is_bare ? MARK_UNMOUNTED : 0 };
+	struct walk bare = { scope, jail_has_made(&scope->made, folder, "") && is_bare ? MARK_UNMOUNTED : 0 };
 	if (is_bare)
 		mark_folder(&bare, &real);
 	guard_repository(&bare, folder);
@@ -272,7 +266,7 @@ static void guard_as_bare(const struct git_scope *scope, const char *folder)
 
 void git_protect(const struct git_scope *scope, const char *folder)
 {
-	struct walk walk = { scope, is_made(scope, folder, ".git") ? MARK_UNMOUNTED : 0 };
+	struct walk walk = { scope, jail_has_made(&scope->made, folder, ".git") ? MARK_UNMOUNTED : 0 };
 	guard_as_bare(scope, folder);
 	char named[PATH_MAX];
 	struct real_path own, common;

@@ -1,6 +1,7 @@
 #include "policy/files/git/url.h"
 
 #include "common/path.h"
+#include "common/text.h"
 #include "common/util.h"
 #include "policy/files/real_path.h"
 
@@ -14,11 +15,6 @@ static const char *const schemes[] = { "https://", "http://", "ssh://", "git://"
 
 /* git tries each of these after a path. */
 static const char *const endings[] = { "", "/.git", ".git", ".git/.git", ".bundle" };
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* The user and the host become arguments of ssh, whose settings may hand them to a shell. */
 static bool is_plain_authority(const char *text, size_t length, const char *signs)
@@ -37,15 +33,15 @@ enum git_url git_url_kind(const char *url)
 		if (iscntrl((unsigned char)*at))
 			return GIT_URL_OTHER;
 	for (size_t i = 0; i < COUNT(schemes); i++) {
-		if (!starts_with(url, schemes[i]))
+		if (!text_starts_with(url, schemes[i]))
 			continue;
 		const char *rest = url + strlen(schemes[i]), *signs = url[0] == 'h' ? "-._@:[]%+~=" : "-._@:[]";
 		return is_plain_authority(rest, strcspn(rest, "/"), signs) ? GIT_URL_NETWORK : GIT_URL_OTHER;
 	}
 	const char *end = url + strcspn(url, ":/");
-	if (*end != ':' || starts_with(url, LOCAL_SCHEME "/"))
+	if (*end != ':' || text_starts_with(url, LOCAL_SCHEME "/"))
 		return url[0] && url[0] != '-' ? GIT_URL_LOCAL : GIT_URL_OTHER;
-	bool is_like_scp = end[1] != ':' && end[1] != '-' && !starts_with(end, "://") && !strchr(end, '[');
+	bool is_like_scp = end[1] != ':' && end[1] != '-' && !text_starts_with(end, "://") && !strchr(end, '[');
 	return is_like_scp && is_plain_authority(url, (size_t)(end - url), "-._@") ? GIT_URL_NETWORK : GIT_URL_OTHER;
 }
 
@@ -75,13 +71,13 @@ static void note_turns(struct reach *reach, const char *top, const char *path)
 
 bool git_url_is_out_of_reach(const struct file_plan *plan, const char *top, const char *url)
 {
-	const char *path = starts_with(url, LOCAL_SCHEME) ? url + strlen(LOCAL_SCHEME) : url;
+	const char *path = text_starts_with(url, LOCAL_SCHEME) ? url + strlen(LOCAL_SCHEME) : url;
 	char tried[PATH_MAX];
 	size_t length = strlen(path);
 	while (length > 1 && path[length - 1] == '/')
 		length--;
 	/* git decodes a %, and takes what is in brackets for a host. */
-	if (strpbrk(path, "%[") || !(path[0] == '/' || (top && starts_with(path, "../"))))
+	if (strpbrk(path, "%[") || !(path[0] == '/' || (top && text_starts_with(path, "../"))))
 		return false;
 	struct reach reach = { plan };
 	note_turns(&reach, top ?: "/", path);
