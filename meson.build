@@ -30,7 +30,10 @@ libraries = [
   dependency('jansson', static: archives),
   dependency('libcares', static: archives),
   dependency('libnl-3.0', static: archives, include_type: 'system'),
+  dependency('libnghttp2', static: archives),
+  dependency('openssl', version: '>= 3', static: archives),
   dependency('threads'),
+  dependency('zlib', static: archives),
 ]
 
 root = include_directories('.')

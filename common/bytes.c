@@ -47,6 +47,14 @@ bool bytes_be16(struct bytes *in, uint16_t *out)
 	return true;
 }
 
+bool bytes_unescaped(struct bytes *in, uint8_t *out)
+{
+	if (in->len < 3 || in->at[0] != '%' || hex_digit(in->at[1]) < 0 || hex_digit(in->at[2]) < 0)
+		return bytes_u8(in, out);
+	*out = (uint8_t)(16 * hex_digit(in->at[1]) + hex_digit(in->at[2]));
+	return bytes_take(in, 3, &(struct bytes){ 0 });
+}
+
 bool bytes_counted(struct bytes *in, struct bytes *out)
 {
 	struct bytes rest = *in;

@@ -24,6 +24,8 @@ struct bytes bytes_of(const char *text);
 bool bytes_take(struct bytes *in, size_t count, struct bytes *out);
 bool bytes_u8(struct bytes *in, uint8_t *out);
 bool bytes_be16(struct bytes *in, uint16_t *out);
+/* One byte of a URL, which may be written as %XX. */
+bool bytes_unescaped(struct bytes *in, uint8_t *out);
 /* A length byte and that many bytes. */
 bool bytes_counted(struct bytes *in, struct bytes *out);
 /* What comes before the first `separator`, which is dropped. */

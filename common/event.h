@@ -42,6 +42,10 @@ enum reason {
 	REASON_NO_TLS_NAME,
 	REASON_PLAIN_HTTP2,
 	REASON_UNREADABLE_NAME,
+	/* Where there are request rules or secrets. */
+	REASON_AMBIGUOUS_REQUEST,
+	REASON_NOT_HTTP,     /* so the rules cannot be applied */
+	REASON_OTHER_SERVER, /* the subject was named on a connection to another host */
 	REASONS,
 };
 
@@ -62,6 +66,7 @@ enum choice {
 
 enum {
 	PROGRAM_MAX = 16,   /* the kernel's limit for a process's name, with its NUL */
+	METHOD_MAX = 24,    /* of a request, with its NUL. A longer one is cut */
 	RULINGS_MAX = 1024, /* events in the answer to one inquiry about a path */
 };
 
@@ -81,8 +86,10 @@ struct event {
 	uint16_t port;
 	const char *rule; /* "" if none decided */
 	struct address culprit;
-	const char *to_allow; /* for a write: the path that --allow-write would need, or "" if none would do */
-	bool is_quiet;        /* a denial that gets no line, and does not count for --on-deny */
+	const char *to_allow;    /* for a write: the path that --allow-write would need, or "" if none would do */
+	bool is_quiet;           /* a denial that gets no line, and does not count for --on-deny */
+	char method[METHOD_MAX]; /* "" unless it is about one HTTP request, */
+	const char *target;      /* which has this path and query */
 };
 
 /* A query for SRV or TXT records. It reaches no host, so it is no attempt, and refusing it is no denial. */

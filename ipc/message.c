@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-	FIELDS_MAX = 15,
+	FIELDS_MAX = 17,
 	ERRNO_MAX = 4095,
 };
 
@@ -35,7 +35,7 @@ struct field {
 #define EVENT(member) \
 	NUMBER(member.outcome, OUTCOMES - 1), NUMBER(member.route, ROUTES - 1), NUMBER(member.reason, REASONS - 1), \
 	IDENTITY(member.caller), TEXT(member.subject), PLAIN(member.port), TEXT(member.rule), PLAIN(member.culprit), \
-	TEXT(member.to_allow), FLAG(member.is_quiet)
+	TEXT(member.to_allow), FLAG(member.is_quiet), FIELD(FIELD_NAME, member.method, 0), TEXT(member.target)
 // NOLINTEND(bugprone-macro-parentheses)
 
 static const struct field layouts[MSG_TYPES][FIELDS_MAX + 1] = {

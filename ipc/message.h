@@ -351,8 +351,8 @@ struct message {
 };
 
 enum {
-	MESSAGE_TEXT_MAX = PATH_MAX + 16, /* with its NUL. A message has at most three */
-	MESSAGE_SIZE_MAX = sizeof(struct message) + 3 * MESSAGE_TEXT_MAX, /* less its payload */
+	MESSAGE_TEXT_MAX = PATH_MAX + 16,                                 /* with its NUL. A message has at most four */
+	MESSAGE_SIZE_MAX = sizeof(struct message) + 4 * MESSAGE_TEXT_MAX, /* less its payload */
 	MESSAGE_PAYLOAD_MAX = 64 * 1024,
 };
 

@@ -37,6 +37,7 @@ int policy_add(struct ruleset *set, struct bytes text, struct fault *fault)
 
 void policy_seal(struct policy *policy)
 {
+	policy->allow.requests_open_ports = true;
 	ruleset_seal(&policy->allow);
 	ruleset_seal(&policy->deny);
 	ruleset_seal(&policy->quiet);
@@ -86,8 +87,8 @@ static const struct rule *find_number(const struct ruleset *set, const struct ad
 
 static bool is_same_host(const struct rule *a, const struct rule *b)
 {
-	return a->is_udp == b->is_udp && a->kind == b->kind && a->bits == b->bits && strcmp(a->key, b->key) == 0 &&
-	       memcmp(a->network.bytes, b->network.bytes, sizeof(a->network.bytes)) == 0;
+	return a->is_udp == b->is_udp && a->methods == b->methods && a->kind == b->kind && a->bits == b->bits &&
+	       strcmp(a->key, b->key) == 0 && memcmp(a->network.bytes, b->network.bytes, sizeof(a->network.bytes)) == 0;
 }
 
 /*

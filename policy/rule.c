@@ -1,6 +1,7 @@
 #include "policy/rule.h"
 
 #include "policy/lookalike.h"
+#include "policy/request.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -9,13 +10,15 @@
 
 enum {
 	QUOTED_MAX = 300, /* how much of a bad rule its message repeats */
+	GLOB_MAX = 2048,
 };
 
 #define EXAMPLES "localhost:5432, example.com:443, *.example.com, 10.0.0.0/8 or unix:/run/app.sock"
+#define REQUEST_EXAMPLES "'FETCH example.com' or 'GET,POST example.com/api/**'"
 #define UDP_EXAMPLE "udp:localhost:8125"
 
 struct draft {
-	struct bytes whole, ports; /* as written */
+	struct bytes whole, ports, glob; /* as written; the last without its first slash */
 	struct rule rule;
 	struct rule_strings *strings;
 	struct fault *fault;
@@ -294,9 +297,58 @@ static int parse_udp(struct draft *draft)
 	return 0;
 }
 
+/* Takes the methods and the blank after them. Returns 0 if the text starts with none. */
+static uint32_t take_methods(struct bytes *text)
+{
+	const uint8_t *blank = memrchr(text->at, ' ', text->len);
+	struct bytes rest = *text, list;
+	uint32_t methods =
+	        blank && bytes_take(&rest, (size_t)(blank - text->at), &list) ? methods_parse(bytes_trim(list)) : 0;
+	if (methods)
+		*text = bytes_trim(rest);
+	return methods;
+}
+
+static int parse_request(struct draft *draft, struct bytes text)
+{
+	uint32_t methods = take_methods(&text) ?: EVERY_METHOD;
+	if (lookalike_refuse(draft->whole, draft->fault) < 0)
+		return -EINVAL;
+	if (bytes_has(text, " "))
+		return refuse(
+		        draft,
+		        "before the host it may have only methods, with commas between, and a blank in a path is %20",
+		        REQUEST_EXAMPLES);
+	uint16_t usual_port = bytes_drop_prefix_any_case(&text, "http://") ? HTTP_PORT : HTTPS_PORT;
+	bytes_drop_prefix_any_case(&text, "https://");
+	struct draft inner = *draft;
+	inner.whole = text;
+	if (bytes_until(&text, '/', &inner.whole) && !bytes_is(text, "**"))
+		draft->glob = text;
+	if (!inner.whole.len || (!draft->glob.at && methods_parse(inner.whole) && !bytes_is(inner.whole, "*")))
+		return refuse(draft, "it names no host; in a shell, it needs quotes", REQUEST_EXAMPLES);
+	if (bytes_has(draft->glob, "?#\\[]{}") || draft->glob.len > GLOB_MAX)
+		return refuse(draft, "its path has a query, a wildcard other than * and **, or too many characters",
+		              REQUEST_EXAMPLES);
+	if (parse_host_and_ports(&inner) < 0)
+		return -EINVAL;
+	draft->rule = inner.rule;
+	draft->rule.methods = methods;
+	if (!draft->rule.low)
+		draft->rule.low = draft->rule.high = usual_port;
+	return 0;
+}
+
+const char *rule_glob(const struct rule *rule)
+{
+	return strchr(rule->text, '/') ?: "**";
+}
+
 /* Without its final dot, such a name would read as a socket's prefix or as a range of ports. */
 static bool needs_final_dot(const struct rule *rule)
 {
+	if (rule->kind == RULE_NAME && rule->methods)
+		return are_ports(bytes_of(rule->key)) || methods_parse(bytes_of(rule->key));
 	return rule->kind == RULE_NAME && (rule->low ? strcmp(rule->key, "unix") == 0 : are_ports(bytes_of(rule->key)));
 }
 
@@ -305,7 +357,7 @@ const char *rule_for_host(const char *host, uint16_t port, char out[DESTINATION_
 	return host_port_format(strcmp(host, "unix") == 0 ? "unix." : host, port, out);
 }
 
-static void format(const struct rule *rule, char out[RULE_TEXT_MAX])
+static void format(const struct rule *rule, struct bytes glob, char out[RULE_TEXT_MAX])
 {
 	static const char *const prefixes[] = {
 		[RULE_LOCALHOST] = "localhost",
@@ -321,13 +373,19 @@ static void format(const struct rule *rule, char out[RULE_TEXT_MAX])
 	char network[ADDRESS_TEXT_MAX + sizeof("/128")] = "", ports[sizeof(":65535-65535")] = "";
 	if (rule->kind == RULE_NETWORK)
 		format_network(rule, network, sizeof(network));
-	if (rule->low)
+	if (rule->low && !(rule->methods && rule->low == HTTPS_PORT && rule->high == HTTPS_PORT))
 		snprintf(ports, sizeof(ports), rule->low == rule->high ? ":%u" : ":%u-%u", rule->low, rule->high);
-	snprintf(out, RULE_TEXT_MAX, strchr(network, ':') ? "%s%s%s[%s]%s" : "%s%s%s%s%s", rule->is_udp ? "udp:" : "",
-	         prefixes[rule->kind], rule->key, needs_final_dot(rule) ? "." : network, ports);
+	char *end = stpcpy(out, rule->is_udp ? "udp:" : "");
+	if (rule->methods)
+		end = stpcpy(end + strlen(methods_format(rule->methods, end)), " ");
+	end += snprintf(end, RULE_TEXT_MAX - (size_t)(end - out), strchr(network, ':') ? "%s%s[%s]%s" : "%s%s%s%s",
+	                prefixes[rule->kind], rule->key, needs_final_dot(rule) ? "." : network, ports);
+	if (glob.at)
+		sprintf(end, "/%.*s", BYTES_ARGS(glob));
 }
 
-int rule_parse(struct bytes text, struct rule *out, struct rule_strings *strings, struct fault *fault)
+static int parse(struct bytes text, bool is_request, struct rule *out, struct rule_strings *strings,
+                 struct fault *fault)
 {
 	text = bytes_trim(text);
 	struct draft draft = {
@@ -343,7 +401,9 @@ int rule_parse(struct bytes text, struct rule *out, struct rule_strings *strings
 		if (text.at[i] < ' ' || text.at[i] == 0x7f)
 			return refuse(&draft, "it holds a control character", "one rule at a time, such as " EXAMPLES);
 	int result = 0;
-	if (bytes_is_any_case(text, "unixgram:*"))
+	if (is_request || take_methods(&(struct bytes){ text.at, text.len }))
+		result = parse_request(&draft, text);
+	else if (bytes_is_any_case(text, "unixgram:*"))
 		draft.rule.kind = RULE_DATAGRAMS;
 	else if (has_udp_prefix(text))
 		result = parse_udp(&draft);
@@ -352,9 +412,19 @@ int rule_parse(struct bytes text, struct rule *out, struct rule_strings *strings
 		                                                    : parse_host_and_ports(&draft);
 	if (result < 0)
 		return result;
-	format(&draft.rule, strings->text);
+	format(&draft.rule, draft.glob, strings->text);
 	*out = draft.rule;
 	return 0;
+}
+
+int rule_parse(struct bytes text, struct rule *out, struct rule_strings *strings, struct fault *fault)
+{
+	return parse(text, false, out, strings, fault);
+}
+
+int rule_parse_request(struct bytes text, struct rule *out, struct rule_strings *strings, struct fault *fault)
+{
+	return parse(text, true, out, strings, fault);
 }
 
 int rule_parse_canonical(const char *text, struct rule *out, struct rule_strings *strings, struct fault *fault)

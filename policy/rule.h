@@ -29,6 +29,7 @@ struct rule {
 	uint16_t low, high; /* ports; 0 to 65535 if it names none */
 	uint8_t bits;       /* of a network, counted in the 128-bit form */
 	bool is_udp;
+	uint32_t methods;                 /* 0 unless it is a rule for requests: see request.h */
 	bool is_added;                    /* to a jail that was already running */
 	struct address network;           /* zero unless it is one */
 	const char *key;                  /* the name, the domain or the path (a folder's ends in a slash), or "" */
@@ -44,7 +45,14 @@ struct rule_strings {
 /* On failure the fault shows the spelling to use. */
 int rule_parse(struct bytes text, struct rule *out, struct rule_strings *strings, struct fault *fault);
 
-/* The same, but fails unless the text is the rule's own. One that the jail has chosen could read as another rule. */
+/* The same for a rule that must be one for requests, and so may leave out its methods. */
+int rule_parse_request(struct bytes text, struct rule *out, struct rule_strings *strings, struct fault *fault);
+
+/* Of a rule for requests: the paths that it covers. */
+const char *rule_glob(const struct rule *rule);
+
+/* The same as rule_parse(), but fails unless the text is the rule's own. One that the jail has chosen could read as
+ * another rule. */
 int rule_parse_canonical(const char *text, struct rule *out, struct rule_strings *strings, struct fault *fault);
 
 /* The text of the rule for one port of one host, which is in its canonical form. */

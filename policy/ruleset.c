@@ -40,6 +40,8 @@ static int compare_hosts(const struct rule *a, const struct rule *b)
 {
 	if (a->is_udp != b->is_udp)
 		return a->is_udp ? -1 : 1;
+	if (!a->methods != !b->methods)
+		return a->methods ? -1 : 1;
 	if (a->kind != b->kind)
 		return (int)a->kind - (int)b->kind;
 	if (a->kind != RULE_NETWORK)
@@ -48,11 +50,16 @@ static int compare_hosts(const struct rule *a, const struct rule *b)
 	return order ? order : a->bits - b->bits;
 }
 
+static int compare_ports(const struct rule *a, const struct rule *b)
+{
+	int order = compare_hosts(a, b);
+	return order ? order : a->low != b->low ? a->low - b->low : a->high - b->high;
+}
+
 static int compare(const void *left, const void *right)
 {
 	const struct rule *a = left, *b = right;
-	int order = compare_hosts(a, b);
-	return order ? order : a->low != b->low ? a->low - b->low : a->high - b->high;
+	return compare_ports(a, b) ?: a->methods ? strcmp(a->text, b->text) : 0;
 }
 
 void ruleset_seal(struct ruleset *set)
@@ -109,12 +116,20 @@ bool ruleset_has(const struct ruleset *set, const struct rule *rule)
 	return ruleset_get(set, rule);
 }
 
+/* They sort after those for UDP, and before all others. `previous` is the start of an entry. */
+const struct rule *ruleset_next_for_requests(const struct ruleset *set, const struct rule *previous)
+{
+	size_t next = previous ? (size_t)((const struct ruleset_entry *)previous - set->entries) + 1
+	                       : COUNT_WHILE(i, set->count, set->entries[i].rule.is_udp);
+	return next < set->count && set->entries[next].rule.methods ? &set->entries[next].rule : NULL;
+}
+
 static const struct rule *search(const struct ruleset *set, struct rule host, uint16_t port, bool or_later)
 {
 	host.low = port;
 	host.high = UINT16_MAX;
 	/* The first entry for a later host, or one that starts above the port. */
-	size_t after = COUNT_WHILE(i, set->count, compare(&set->entries[i].rule, &host) <= 0);
+	size_t after = COUNT_WHILE(i, set->count, compare_ports(&set->entries[i].rule, &host) <= 0);
 	if (after > 0 && compare_hosts(&set->entries[after - 1].rule, &host) == 0) {
 		const struct rule *nearest = &set->entries[after - 1].rule;
 		const struct rule *widest = &set->entries[set->entries[after - 1].widest].rule;
@@ -131,7 +146,12 @@ static const struct rule *find(const struct ruleset *set, struct rule host, uint
 	host.is_udp = true;
 	const struct rule *for_udp = set->view == VIEW_PLAIN ? NULL : search(set, host, port, or_later);
 	host.is_udp = false;
-	return for_udp || set->view == VIEW_UDP ? for_udp : search(set, host, port, or_later);
+	if (for_udp || set->view == VIEW_UDP)
+		return for_udp;
+	const struct rule *plain = search(set, host, port, or_later);
+	host.methods = 1;
+	const struct rule *for_requests = set->requests_open_ports ? search(set, host, port, or_later) : NULL;
+	return !plain || (for_requests && plain->low > port && for_requests->low < plain->low) ? for_requests : plain;
 }
 
 const struct rule *ruleset_find_kind(const struct ruleset *set, enum rule_kind kind, uint16_t port, bool or_later)

@@ -24,6 +24,7 @@ enum ruleset_view {
 
 struct ruleset {
 	enum ruleset_view view;
+	bool requests_open_ports; /* so the lookups also see the rules for requests */
 	struct ruleset_entry *entries;
 	size_t count, room;
 	bool has_prefix[ADDRESS_BITS + 1];
@@ -43,6 +44,9 @@ void ruleset_free(struct ruleset *set);
 /* The set's own copy of that very rule, or NULL; and whether there is one. */
 const struct rule *ruleset_get(const struct ruleset *set, const struct rule *rule);
 bool ruleset_has(const struct ruleset *set, const struct rule *rule);
+
+/* The first rule for requests, or the one after `previous`; NULL if there is none. */
+const struct rule *ruleset_next_for_requests(const struct ruleset *set, const struct rule *previous);
 
 /*
  * Each returns a rule that covers its argument, the most specific first, or NULL. With `or_later`, it is the rule that

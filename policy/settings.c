@@ -44,6 +44,13 @@ int settings_deny_quietly(struct settings *settings, struct bytes rule, struct f
 	               ?: ruleset_add(&settings->policy.quiet, &all->entries[all->count - 1].rule, fault);
 }
 
+int settings_add_request_rule(struct ruleset *set, struct bytes rule, struct fault *fault)
+{
+	struct rule parsed;
+	struct rule_strings strings;
+	return rule_parse_request(rule, &parsed, &strings, fault) ?: ruleset_add(set, &parsed, fault);
+}
+
 int settings_publish(struct settings *settings, struct bytes text, struct fault *fault)
 {
 	int result = publications_add(&settings->publications, text, fault);
@@ -55,6 +62,7 @@ void settings_seal(struct settings *settings)
 	policy_seal(&settings->policy);
 	ruleset_seal(&settings->upstream.bypass);
 	ruleset_seal(&settings->denied_resolved);
+	ruleset_seal(&settings->secrets.unopened);
 	settings->policy.is_managed = settings->managed.is_set;
 	managed_domains_enforce(&settings->managed, &settings->policy.allow, &settings->warnings);
 	shadowing_warn(&settings->policy.allow, &settings->denied_resolved, &settings->warnings);
@@ -73,6 +81,8 @@ void settings_free(struct settings *settings)
 {
 	settings_forget_files(settings);
 	json_decref(settings->entries_with_variables);
+	json_decref(settings->extra_roots);
+	secrets_free(&settings->secrets);
 	policy_free(&settings->policy);
 	ruleset_free(&settings->upstream.bypass);
 	ruleset_free(&settings->managed.listed);

@@ -4,6 +4,7 @@
 #include "policy/managed_domains.h"
 #include "policy/policy.h"
 #include "policy/publication.h"
+#include "policy/secrets.h"
 #include "policy/settings_file.h"
 #include "policy/trust.h"
 #include "policy/upstream.h"
@@ -14,8 +15,10 @@ struct settings {
 	struct policy policy;
 	struct upstream upstream;
 	struct publications publications;
-	bool names_upstream;            /* a file has a parentProxy, so the caller's proxy variables do not count */
-	bool confines_files;            /* a file has a filesystem or credentials section */
+	struct secrets secrets;
+	json_t *extra_roots; /* paths of certificates that the jail is to trust too; NULL if there are none */
+	bool names_upstream; /* a file has a parentProxy, so the caller's proxy variables do not count */
+	bool confines_files; /* a file has a filesystem or credentials section */
 	json_t *entries_with_variables; /* the files' strings whose path starts with one; NULL if there are none */
 	bool checks_tls_names;
 	struct managed_domains managed;
@@ -33,6 +36,7 @@ struct settings {
 int settings_allow(struct settings *settings, struct bytes rule, struct fault *fault);
 int settings_deny(struct settings *settings, struct bytes rule, struct fault *fault);
 int settings_deny_quietly(struct settings *settings, struct bytes rule, struct fault *fault);
+int settings_add_request_rule(struct ruleset *set, struct bytes rule, struct fault *fault);
 int settings_publish(struct settings *settings, struct bytes text, struct fault *fault);
 
 void settings_warn_of_odd_path(struct settings *settings, struct bytes rule);

@@ -1,5 +1,6 @@
 #include "policy/upstream.h"
 
+#include <openssl/evp.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,32 +10,16 @@ enum {
 	DEFAULT_PORT = 80
 };
 
-static size_t percent_decode(struct bytes text, uint8_t *out)
-{
-	size_t length = 0;
-	for (size_t i = 0; i < text.len; i++) {
-		int high = text.at[i] == '%' && i + 2 < text.len ? hex_digit(text.at[i + 1]) : -1;
-		int low = high < 0 ? -1 : hex_digit(text.at[i + 2]);
-		out[length++] = low < 0 ? text.at[i] : (uint8_t)(high << 4 | low);
-		i += low < 0 ? 0 : 2;
-	}
-	return length;
-}
-
 static void put_authorization(struct bytes credentials, char *out)
 {
-	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	uint8_t plain[UPSTREAM_CREDENTIALS_MAX + 3] = { 0 };
-	size_t length = percent_decode(credentials, plain);
+	uint8_t plain[UPSTREAM_CREDENTIALS_MAX + 1];
+	int length = 0;
+	for (struct bytes rest = credentials; bytes_unescaped(&rest, &plain[length]);)
+		length++;
 	if (!bytes_has(credentials, ":"))
 		plain[length++] = ':';
 	out = stpcpy(out, "Proxy-Authorization: Basic ");
-	for (size_t i = 0; i < length; i += 3) {
-		unsigned group = (unsigned)(plain[i] << 16 | plain[i + 1] << 8 | plain[i + 2]);
-		for (size_t k = 0; k < 4; k++)
-			*out++ = i + k <= length ? digits[group >> (18 - 6 * k) & 63] : '=';
-	}
-	stpcpy(out, "\r\n");
+	stpcpy(out + EVP_EncodeBlock((uint8_t *)out, plain, length), "\r\n");
 	explicit_bzero(plain, sizeof(plain));
 }
 

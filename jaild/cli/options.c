@@ -49,6 +49,24 @@ static int take_deny_quietly(struct options *options, const char *value, struct 
 	return settings_deny_quietly(&options->settings, bytes_of(value), fault);
 }
 
+static int take_allow_request(struct options *options, const char *value, struct fault *fault)
+{
+	return settings_add_request_rule(&options->settings.policy.allow, bytes_of(value), fault);
+}
+
+static int take_deny_request(struct options *options, const char *value, struct fault *fault)
+{
+	return settings_add_request_rule(&options->settings.policy.deny, bytes_of(value), fault);
+}
+
+static int take_secret(struct options *options, const char *value, struct fault *fault)
+{
+	const char *at = strchr(value, '@');
+	AUTO_FREE char *name = strndup(value, strcspn(value, "@"));
+	return name ? secrets_add_variable(&options->settings.secrets, name, at ? at + 1 : NULL, fault)
+	            : fault_no_memory(fault);
+}
+
 static int take_config(struct options *options, const char *value, struct fault *fault)
 {
 	if (options->command != COMMAND_AGENT)
@@ -178,6 +196,11 @@ static const struct option_rule rules[] = {
 	{ "deny", 'd', POLICY_COMMANDS | COMMAND_SHELL, "localhost:22", take_deny, .repeats = true },
 	{ "deny-quietly", 0, POLICY_COMMANDS | COMMAND_SHELL, "telemetry.example.com", take_deny_quietly,
 	  .repeats = true },
+	{ "allow-request", 0, POLICY_COMMANDS | COMMAND_SHELL, "'FETCH example.com'", take_allow_request,
+	  .repeats = true },
+	{ "deny-request", 0, POLICY_COMMANDS | COMMAND_SHELL, "'DELETE example.com'", take_deny_request,
+	  .repeats = true },
+	{ "secret", 0, POLICY_COMMANDS | COMMAND_SHELL, "API_TOKEN@api.example.com", take_secret, .repeats = true },
 	{ "config", 'c', POLICY_COMMANDS | COMMAND_SHELL, ".claude/settings.json", take_config, .repeats = true,
 	  .names_file = true },
 	{ "confine-files", 0, POLICY_COMMANDS | COMMAND_SHELL, SWITCH(files.confines) },

@@ -92,7 +92,7 @@ bool unrelayed_add(struct unrelayed *all, const struct unrelayed_connection *con
 	struct unrelayed_record *record = &all->records[all->count++];
 	*record = (struct unrelayed_record){ *connection, ev_time() };
 	record->connection.event.subject = subject;
-	record->connection.event.rule = record->connection.event.to_allow = "";
+	record->connection.event.rule = record->connection.event.to_allow = record->connection.event.target = "";
 	return true;
 }
 

@@ -1,0 +1,57 @@
+#include "policy/masking.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* Replaces those that start before `limit`. */
+static void replace(uint8_t *text, size_t length, size_t limit, struct bytes old, struct bytes new)
+{
+	const uint8_t *end = text + MIN(length, limit + old.len - 1);
+	for (uint8_t *at = text; at < end && (at = memmem(at, (size_t)(end - at), old.at, old.len));)
+		at = mempcpy(at, new.at, new.len);
+}
+
+/* Where the longest end of the text starts that is a start of `whole`; `length` if there is none. */
+static size_t find_beginning(const uint8_t *text, size_t length, struct bytes whole)
+{
+	size_t start = length - MIN(length, whole.len - 1);
+	while (start < length && (text[start] != whole.at[0] || memcmp(text + start, whole.at, length - start) != 0))
+		start++;
+	return start;
+}
+
+/* A secret may hold a shorter one, which must stay as it is until the longer has been ruled out. */
+static struct masked mask_each(const struct secrets *secrets, uint64_t set, uint8_t *text, size_t length, bool is_whole)
+{
+	struct masked masked = { length, length };
+	for (size_t i = 0; i < secrets->count; i++) {
+		const struct secret_form *forms = secrets->items[i].forms;
+		for (const struct secret_form *form = forms; set >> i & 1 && form < forms + SECRET_FORMS; form++) {
+			replace(text, length, masked.settled, form->real, form->stand_in);
+			size_t start = is_whole ? length : find_beginning(text, length, form->real);
+			masked.settled = MIN(masked.settled, start);
+			masked.safe = MIN(masked.safe, start + form->shared);
+		}
+	}
+	return masked;
+}
+
+struct masked mask_so_far(const struct secrets *secrets, uint64_t set, uint8_t *text, size_t length)
+{
+	return length ? mask_each(secrets, set, text, length, false) : (struct masked){ 0 };
+}
+
+void mask(const struct secrets *secrets, uint64_t set, void *text, size_t length)
+{
+	if (length)
+		mask_each(secrets, set, text, length, true);
+}
+
+void unmask(const struct secrets *secrets, uint64_t set, uint8_t *text, size_t length)
+{
+	for (size_t i = 0; i < secrets->count; i++) {
+		const struct secret_form *form = &secrets->items[i].forms[0];
+		if (set >> i & 1 && !bytes_has_control(form->real))
+			replace(text, length, length, form->stand_in, form->real);
+	}
+}
