@@ -2,6 +2,7 @@
 
 #include "common/json_fields.h"
 #include "common/util.h"
+#include "policy/destination.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -33,10 +34,14 @@ static json_t *spell_destination(json_t *attempt)
 	bool is_ipv6 = strchr(host, ':');
 	uint16_t number = (uint16_t)json_integer_value(json_object_get(attempt, "port"));
 	char port[sizeof(":65535")] = "";
-	if (number)
+	if (number && !(number == HTTPS_PORT && json_object_get(attempt, "method")))
 		snprintf(port, sizeof(port), ":%u", number);
-	return json_sprintf("%s%s%s%s%s", field_is(attempt, "route", "udp") ? "udp:" : "", is_ipv6 ? "[" : "", host,
-	                    is_ipv6 ? "]" : "", port);
+	/* Only a request that lacks a rule shows its path, or one install would fill the table. */
+	const char *method = field_text_or_empty(attempt, "method"), *target = field_text_or_empty(attempt, "target");
+	bool shows_path = field_is(attempt, "verdict", "deny") || field_is(attempt, "rule", "");
+	return json_sprintf("%s%s%s%s%s%s%s%.*s", method, method[0] ? " " : "",
+	                    field_is(attempt, "route", "udp") ? "udp:" : "", is_ipv6 ? "[" : "", host,
+	                    is_ipv6 ? "]" : "", port, shows_path ? (int)strcspn(target, "?") : 0, target);
 }
 
 static enum row_verdict verdict_of(json_t *attempt, bool audits)

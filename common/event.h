@@ -92,6 +92,13 @@ struct event {
 	const char *target;      /* which has this path and query */
 };
 
+/* An HTTP request, as policy/request.h gives it to the rules. */
+struct http_request {
+	uint32_t is, may_be; /* sets of words for methods */
+	bool is_ambiguous;   /* servers differ on which resource the path names, or it is too long */
+	const char *path;
+};
+
 /* A query for SRV or TXT records. It reaches no host, so it is no attempt, and refusing it is no denial. */
 struct record_lookup {
 	const char *name;

@@ -44,6 +44,7 @@ enum message_type {
 	MSG_NEW_HOSTS,       /* with a copy of /etc/hosts, which has changed */
 	MSG_NEW_RESOLV_CONF, /* likewise */
 	MSG_START_PROTOCOLS, /* with that process's end of its channel to the bridge */
+	MSG_AUTHORITY,       /* with a file that protocols/opened/authority.h describes; to the protocols process too */
 	MSG_FINISHED,        /* finished: the sender has no more events; from the gate too */
 
 	/* From the bridge to the gate. */
@@ -76,7 +77,9 @@ enum message_type {
 	MSG_NEW_CLIENT,    /* new_client: with its socket */
 	MSG_CLIENT_CLOSED, /* of_client: no process in the jail holds its socket any more */
 	MSG_CLIENT_CUT,    /* of_client: the bridge has reset it, and forgotten it */
-	MSG_REACHED,       /* reached: with the far end, for ROUTE_HTTP */
+	MSG_REACHED,       /* reached: with the far end, for ROUTE_HTTP or if it is opened */
+	MSG_OPEN,          /* open */
+	MSG_JUDGED,        /* judged */
 	MSG_RESOLVED,      /* resolved */
 	MSG_SCAN,          /* scan */
 
@@ -86,6 +89,8 @@ enum message_type {
 	MSG_TUNNEL,      /* of_client: relay it to its far end from now on */
 	MSG_CLIENT_DONE, /* of_client */
 	MSG_TROUBLE,     /* trouble */
+	MSG_GREETED,     /* greeted */
+	MSG_JUDGE,       /* judge */
 	MSG_RESOLVE,     /* resolve */
 	MSG_SCANNED,     /* scanned */
 
@@ -125,7 +130,7 @@ enum message_type {
 	MSG_DESCRIPTOR,   /* descriptor: with one for the command */
 	MSG_NEW_TERMINAL, /* asks for a pseudo-terminal of the jail's, and answers with its master */
 	MSG_FOLDER,       /* folder: with the working folder */
-	MSG_LAUNCH,       /* launch: with a file that launch_pack() has made */
+	MSG_LAUNCH,       /* launch: with a file that launch_pack() has made; first to the launcher */
 	MSG_FOREGROUND,   /* foreground: whether the command may use its terminal */
 	MSG_CONTINUED,    /* the command has */
 	MSG_HANDED_OVER,  /* answers a launch or a foreground that gives the command its terminal */
@@ -307,6 +312,10 @@ struct message {
 		struct reach_result reached;
 		struct far_end_release release;
 		struct trouble_report trouble;
+		struct greeting greeted;
+		struct opening_plan open;
+		struct request_question judge;
+		struct request_answer judged;
 		struct name_query resolve;
 		struct name_answer resolved;
 		struct scan_request scan;

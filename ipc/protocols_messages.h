@@ -1,7 +1,7 @@
 /*
  * What the bridge and the protocols process say to each other. A destination is a text that the bridge checks and
- * judges itself, and it takes no descriptor. It must take that process's word for one thing: which host a client names
- * on a connection that the rules have already allowed.
+ * judges itself, and it takes no descriptor. It must take that process's word for what a client says on a
+ * connection that the rules have already allowed: which host it names, and what its requests are.
  */
 #pragma once
 
@@ -21,8 +21,8 @@ enum {
 
 /* A client is a connection from the jail to the HTTP proxy, the SOCKS5 proxy, or DNS over TCP. */
 struct new_client {
-	uint64_t id; /* 0 if there is not even room to wait until it has read why it is turned away */
-	uint16_t port;
+	uint64_t id;   /* 0 if there is not even room to wait until it has read why it is turned away */
+	uint16_t port; /* 0 for a connection to a host that is opened. Its far end follows, in a MSG_REACHED */
 	bool has_room;
 };
 
@@ -44,9 +44,10 @@ struct reach_result {
 	/* For ROUTE_HTTP. Behind an upstream proxy, each request's target must start with this; otherwise it is "". */
 	const char *upstream_target;
 	bool is_reused; /* the connection has served an earlier request of this client's */
+	bool is_opened;
 };
 
-/* The client has done with its connection of ROUTE_HTTP. */
+/* The client has done with a far end that was lent to it. */
 struct far_end_release {
 	uint64_t client;
 	bool resets;
@@ -59,13 +60,60 @@ enum trouble {
 	TROUBLE_STALLED_UPLOAD,
 	TROUBLE_LATE_DIAL,
 	TROUBLE_UPSTREAM_STATUS,
+	/* On a connection that is opened. */
+	TROUBLE_BAD_CERTIFICATE,
+	TROUBLE_SERVER_TLS,
+	TROUBLE_DISTRUST,
+	TROUBLE_CODING,
 	TROUBLES,
 };
 
 struct trouble_report {
 	uint64_t client;
 	enum trouble trouble;
-	uint16_t status; /* for TROUBLE_UPSTREAM_STATUS */
+	uint16_t status; /* for TROUBLE_UPSTREAM_STATUS; for TROUBLE_BAD_CERTIFICATE an X509_V_ERR */
+};
+
+enum {
+	STREAMS_MAX = 128, /* requests at once on one connection of HTTP/2 */
+	EXPLANATION_MAX = 1536,
+};
+
+/* What a client begins with, on a connection that is opened. */
+struct greeting {
+	uint64_t client;
+	enum greeting_kind {
+		GREETING_TLS,
+		GREETING_HTTP,
+		GREETING_OTHER,
+	} kind;
+	const char *name; /* or "" */
+};
+
+struct opening_plan {
+	uint64_t client;
+	bool passes; /* the bridge is to relay it untouched */
+	const char *host;
+	bool is_judged;
+	uint64_t secrets;  /* the set to take out of responses, */
+	bool gets_secrets; /* and whether it may be put into requests */
+};
+
+struct request_question {
+	uint64_t client;
+	int32_t stream;
+	char method[METHOD_MAX];
+	const char *target;
+	const char *other_host; /* that it names in place of the plan's, or "" */
+	struct http_request request;
+};
+
+/* The answer to that, or the denial of a greeting. */
+struct request_answer {
+	uint64_t client;
+	int32_t stream;
+	bool is_allowed;
+	const char *explanation;
 };
 
 struct name_query {

@@ -20,6 +20,7 @@
 #include "jaild/followed_files.h"
 #include "jaild/inside_status.h"
 #include "jaild/report/report.h"
+#include "jaild/roots/entry.h"
 #include "jaild/stand_in.h"
 #include "jaild/user/gpg_sockets.h"
 #include "jaild/witness.h"
@@ -28,6 +29,7 @@
 #include "protocols/main.h"
 #include "seccomp/confine.h"
 
+#include <argz.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -60,6 +62,8 @@ struct launcher {
 	struct inside_status inside_status;
 	struct report report;
 	struct file_copies copies;
+	struct roots roots;
+	struct new_variables new_variables; /* for the command */
 	struct followed_files followed;
 	ev_io signals;
 	struct witness witness; /* unless the jail has no command */
@@ -309,7 +313,8 @@ static void fork_protocols(struct ev_loop *loop, ev_timer *retry, int events)
 		wipe_passwords(launcher);
 		for (char **variable = environ; *variable; variable++) /* some are hidden from the jail */
 			text_wipe(*variable);
-		_exit(protocols_main(&launcher->protocols_end, isolate_protocols));
+		_exit(protocols_main(&launcher->protocols_end, &launcher->options->settings.secrets,
+		                     isolate_protocols));
 	}
 	if (launcher->protocols.pid > 0)
 		fd_close(&launcher->protocols_end);
@@ -416,6 +421,12 @@ static int become_gate(struct launcher *launcher, int *to_launcher, int *to_brid
 	const struct options *options = launcher->options;
 	prctl(PR_SET_NAME, "jaild-gate", 0, 0, 0);
 	wipe_passwords(launcher);
+	secrets_drop_values(&launcher->options->settings.secrets);
+	fd_close(&launcher->roots.key_file);
+	fd_close(&launcher->roots.folder);
+	for (char *next = NULL; (next = argz_next(launcher->new_variables.text, launcher->new_variables.length, next));)
+		if (putenv(next) != 0)
+			return EXIT_FAILURE;
 	struct gate_config config = {
 		.command = launcher->starter ? NULL : options->operands,
 		.spawner = spawner,
@@ -447,6 +458,7 @@ static int become_bridge(struct launcher *launcher, int *to_launcher, int *to_ga
 	struct options *options = launcher->options;
 	prctl(PR_SET_NAME, "nsbridge", 0, 0, 0);
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0); /* it may be stopped, and not see its channel close */
+	secrets_drop_values(&options->settings.secrets);
 	struct bridge_config config = {
 		.settings = &options->settings,
 		.name_checking = options->name_checking,
@@ -465,14 +477,9 @@ static int become_bridge(struct launcher *launcher, int *to_launcher, int *to_ga
 /* Gives the spawner's end of its channel. */
 static int open_control(struct launcher *launcher, int *spawner)
 {
-	struct control_config config = { launcher->options,
-		                         &launcher->report,
-		                         &launcher->bridge.channel,
-		                         &launcher->gate.channel,
-		                         launcher->naming->agent,
-		                         wake_children,
-		                         stop_jail,
-		                         launcher };
+	struct control_config config = { launcher->options,       &launcher->report, &launcher->bridge.channel,
+		                         &launcher->gate.channel, &launcher->roots,  launcher->naming->agent,
+		                         wake_children,           stop_jail,         launcher };
 	AUTO_CLOSE int ours = -1;
 	if (channel_pair(&ours, spawner, launcher->fault) < 0)
 		return -EIO;
@@ -507,6 +514,7 @@ static int fork_children(struct launcher *launcher)
 	if (launcher->bridge.pid < 0)
 		return fault_set(fault, errno, NULL, "cannot start the bridge");
 	channel_open(&launcher->bridge.channel, &ours, &bridge_protocol, launcher);
+	roots_send(&launcher->roots, &launcher->bridge.channel);
 	return 0;
 }
 
@@ -518,6 +526,7 @@ static int start_loop(struct launcher *launcher)
 		       signals,
 		       launcher->report.log.fd,
 		       launcher->report.learn.file.folder,
+		       launcher->roots.folder,
 		       STDERR_FILENO,
 		       launcher->naming ? launcher->control.listener : -1,
 		       launcher->naming ? launcher->control.spawner.fd : -1,
@@ -546,6 +555,17 @@ static int give_up_streams(const struct launcher *launcher)
 	return result < 0 ? fault_set(launcher->fault, -result, NULL, "cannot close the launcher's descriptors") : 0;
 }
 
+/* An agent's user may choose "downloads only" while a client waits, which by then has read its roots. */
+static int prepare_opening(struct launcher *launcher)
+{
+	struct options *options = launcher->options;
+	if (!roots_are_needed(&options->settings) && options->command != COMMAND_AGENT)
+		return 0;
+	return roots_make(&launcher->roots, &launcher->copies, launcher->fault)
+	               ?: entry_revise(&launcher->roots, options->operands, environ, &launcher->new_variables,
+	                               launcher->fault);
+}
+
 static int start(struct launcher *launcher)
 {
 	struct fault *fault = launcher->fault;
@@ -557,7 +577,7 @@ static int start(struct launcher *launcher)
 	int result = saved_state_take(&launcher->saved, fault);
 	if (launcher->starter)
 		result = result ?: give_up_streams(launcher);
-	result = result ?: fork_children(launcher);
+	result = result ?: prepare_opening(launcher) ?: fork_children(launcher);
 	result = result ?: channel_await(&launcher->gate.channel, MSG_UNSHARED, NULL, fault);
 	result = result ?: user_namespace_map(launcher->gate.pid, &launcher->saved.caps, fault);
 	result = result ?: start_loop(launcher);
@@ -631,7 +651,9 @@ int launcher_run(struct options *options, struct naming *naming, struct ending *
 	launcher.naming = naming;
 	launcher.starter = naming ? naming->starter : NULL;
 	launcher.fault = fault;
+	launcher.roots = (struct roots){ options, -1, -1 };
 	int result = diagnose_proc(fault) ?: report_open(&launcher.report, options, fault) ?: run_to_end(&launcher);
+	roots_remove(&launcher.roots);
 	if (launcher.control.loop)
 		control_close(&launcher.control, result < 0 ? fault : NULL);
 	*out = launcher.ending;

@@ -26,6 +26,7 @@ struct client {
 	struct destination to, host_field; /* the second has port 0 if there is none */
 	struct attempt *attempt;           /* or NULL */
 	bool is_reusing, is_answered;
+	struct opened opened;
 };
 
 static struct channel *protocols_of(const struct client *client)
@@ -35,6 +36,7 @@ static struct channel *protocols_of(const struct client *client)
 
 static void client_free(struct client *client)
 {
+	opened_stop(&client->opened);
 	attempt_free(&client->attempt);
 	idle_origins_close(&client->idle_origins);
 	fd_close(&client->fd);
@@ -79,33 +81,40 @@ static void on_closed(void *owner)
 	             NULL);
 }
 
-void clients_add(struct clients *clients, uint16_t port, const struct identity *caller, int *fd)
+/* Tells the protocols process of it. Returns NULL, and resets the socket, if memory ran out. */
+static struct client *client_new(struct clients *clients, struct new_client told, const struct identity *caller,
+                                 int *fd)
 {
-	struct connections *connections = clients->connections;
-	struct channel *protocols = protocols_link_need(clients->protocols);
-	struct message told = { MSG_NEW_CLIENT, .new_client = { 0, port, connections_have_room(connections) } };
-	if (connections->count >= connections->limit + TURNED_AWAY_MAX) {
-		if (!protocols->backlog_bytes) /* where it would take up a descriptor */
-			channel_send(protocols, &told, fd);
-		fd_reset(fd);
-		return;
-	}
 	struct client *client = *fd >= 0 ? calloc(1, sizeof(*client)) : NULL;
 	if (!client || !id_table_add(&clients->by_id, &client->entry, 0, client)) {
 		free(client);
 		fd_reset(fd);
-		return;
+		return NULL;
 	}
 	client->clients = clients;
 	client->caller = *caller;
-	client->is_refused = !told.new_client.has_room;
+	client->is_refused = !told.has_room;
 	client->fd = fd_move(fd);
-	connections_add(connections, &client->connection, on_drain, client);
+	connections_add(clients->connections, &client->connection, on_drain, client);
 	client->connection.client_closed = on_closed;
 	client->connection.give_up = give_up;
-	connections_watch_client(connections, &client->connection, client->fd, true);
-	told.new_client.id = client->entry.id;
-	channel_send_copy(protocols, &told, client->fd);
+	connections_watch_client(clients->connections, &client->connection, client->fd, true);
+	told.id = client->entry.id;
+	channel_send_copy(protocols_link_need(clients->protocols),
+	                  &(struct message){ MSG_NEW_CLIENT, .new_client = told }, client->fd);
+	return client;
+}
+
+void clients_add(struct clients *clients, uint16_t port, const struct identity *caller, int *fd)
+{
+	struct connections *connections = clients->connections;
+	struct channel *protocols = protocols_link_need(clients->protocols);
+	struct new_client told = { 0, port, connections_have_room(connections) };
+	if (connections->count < connections->limit + TURNED_AWAY_MAX)
+		client_new(clients, told, caller, fd);
+	else if (!protocols->backlog_bytes) /* where it would take up a descriptor */
+		channel_send(protocols, &(struct message){ MSG_NEW_CLIENT, .new_client = told }, fd);
+	fd_reset(fd);
 }
 
 static const char *explain(const struct attempt *attempt, char *out, size_t size)
@@ -133,18 +142,21 @@ static void answer_no(struct client *client)
 	attempt_free(&client->attempt);
 }
 
-static void answer_yes(struct client *client)
+static void answer_yes(struct client *client, bool opens)
 {
 	const struct attempt *attempt = client->attempt;
-	bool lends = attempt->route == ROUTE_HTTP;
+	bool is_plain_http = attempt->route == ROUTE_HTTP;
 	char target[UPSTREAM_TARGET_MAX] = "";
-	if (lends && attempt->verdict.upstream)
+	if (is_plain_http && attempt->verdict.upstream)
 		upstream_guard_target(&attempt->verdict.to, target);
 	struct reach_result result = { client->entry.id, OUTCOME_ALLOW, .upstream_target = target,
-		                       .is_reused = client->is_reusing };
+		                       .is_reused = client->is_reusing, .is_opened = opens };
+	if (opens)
+		opened_start(&client->opened, &client->clients->opened, attempt, protocols_of(client),
+		             client->entry.id);
 	client->is_answered = true;
 	channel_send_copy(protocols_of(client), &(struct message){ MSG_REACHED, .reached = result },
-	                  lends ? attempt->fd : -1);
+	                  is_plain_http || opens ? attempt->fd : -1);
 }
 
 static void on_attempted(void *owner)
@@ -162,7 +174,7 @@ static void on_attempted(void *owner)
 		}
 	}
 	if (attempt->outcome == OUTCOME_ALLOW)
-		answer_yes(client);
+		answer_yes(client, is_plain_http && opened_is_needed(attempt));
 	else
 		answer_no(client);
 }
@@ -171,8 +183,33 @@ static void own(struct client *client, struct attempt *attempt)
 {
 	client->attempt = attempt;
 	attempt->done = on_attempted;
+	attempt->dialling = NULL;
 	attempt->revoked = cut;
 	attempt->owner = client;
+}
+
+void clients_join(struct clients *clients, int *inner, struct attempt **attempt)
+{
+	if (!opened_is_needed(*attempt)) {
+		name_check_start_relay(clients->relays, inner, *attempt, false);
+		return;
+	}
+	struct client *client =
+	        client_new(clients, (struct new_client){ .has_room = true }, &(*attempt)->caller, inner);
+	if (!client)
+		return;
+	own(client, *attempt);
+	*attempt = NULL;
+	answer_yes(client, true);
+}
+
+void clients_review(struct clients *clients, const struct ruleset *taken)
+{
+	for (struct opened *opened = LIST_FIRST(&clients->opened), *next; opened; opened = next) {
+		next = LIST_NEXT(opened, link);
+		if (!opened_outlasts(opened, taken))
+			cut(opened->attempt->owner);
+	}
 }
 
 /* upstream_guard.h lets only a connection's first request switch protocols. */
@@ -236,6 +273,7 @@ void clients_on_release(struct clients *clients, const struct far_end_release *r
 	struct client *client = find_connected(clients, release->client);
 	if (!client)
 		return;
+	opened_stop(&client->opened);
 	if (release->keep_seconds && client->attempt->route == ROUTE_HTTP)
 		idle_origins_keep(&client->idle_origins, clients->connections, &client->to,
 		                  MIN(release->keep_seconds, IDLE_SECONDS), &client->attempt);
@@ -249,7 +287,10 @@ void clients_on_tunnel(struct clients *clients, uint64_t id)
 	struct client *client = find_connected(clients, id);
 	if (!client)
 		return;
-	name_check_start_relay(clients->relays, &client->fd, client->attempt);
+	if (client->opened.state == OPENED_NOT && client->attempt->route != ROUTE_HTTP)
+		clients_join(clients, &client->fd, &client->attempt);
+	else if (client->opened.state == OPENED_NOT || client->opened.state == OPENED_PASSED)
+		name_check_start_relay(clients->relays, &client->fd, client->attempt, true);
 	client_free(client);
 }
 
@@ -276,7 +317,23 @@ void clients_on_trouble(struct clients *clients, const struct trouble_report *re
 	} else if (report->trouble == TROUBLE_LATE_DIAL) {
 		notices_tell(notices, NOTICE_UNDELIVERED,
 		             "a server did not take a request in time, so not all that the command sent was delivered");
+	} else if (client && report->trouble != TROUBLE_UPSTREAM_STATUS) {
+		opened_on_trouble(&client->opened, report);
 	} else if (client && client->attempt && client->attempt->verdict.upstream) {
 		upstream_tell_refusal(notices, &client->attempt->verdict.to, report->status);
 	}
+}
+
+void clients_on_greeting(struct clients *clients, const struct greeting *greeting)
+{
+	struct client *client = find_connected(clients, greeting->client);
+	if (client && !opened_on_greeting(&client->opened, greeting))
+		protocols_link_break(clients->protocols);
+}
+
+void clients_on_request(struct clients *clients, const struct request_question *question)
+{
+	struct client *client = find_connected(clients, question->client);
+	if (client && !opened_on_request(&client->opened, question))
+		protocols_link_break(clients->protocols);
 }

@@ -1,7 +1,6 @@
 #include "nsbridge/connect_requests.h"
 
 #include "common/fd.h"
-#include "nsbridge/name_check.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,7 +14,7 @@ struct request {
 	uint32_t id;
 	bool hands_over;
 	uint64_t inode; /* of the caller's unix socket */
-	struct attempt attempt;
+	struct attempt *attempt;
 	char path[];
 };
 
@@ -25,7 +24,7 @@ static void request_free(void *owner)
 	if (!request)
 		return;
 	request->requests->by_slot[request->id % SLOTS_MAX] = NULL;
-	attempt_stop(&request->attempt);
+	attempt_free(&request->attempt);
 	connections_remove(request->requests->connections, &request->connection);
 	free(request);
 }
@@ -38,7 +37,7 @@ static void answer(struct connect_requests *requests, uint32_t id, int error, in
 /* The bridge will hold no end of this connection, so only the launcher can cut it. */
 static void tell_of_unrelayed(const struct request *request)
 {
-	const struct attempt *attempt = &request->attempt;
+	const struct attempt *attempt = request->attempt;
 	struct stat handed = { .st_ino = request->inode };
 	if (request->hands_over)
 		syscall(SYS_fstat, attempt->fd, &handed); /* libc's own call could also take a path */
@@ -65,7 +64,7 @@ static void on_revoked(void *owner)
 
 static void tell_if_held(const struct request *request)
 {
-	if (request->attempt.state == ATTEMPT_JUDGING)
+	if (request->attempt->state == ATTEMPT_JUDGING)
 		channel_send(request->requests->gate, &(struct message){ MSG_HOLDING, .holding = { request->id } },
 		             NULL);
 }
@@ -73,7 +72,7 @@ static void tell_if_held(const struct request *request)
 static void on_done(void *owner)
 {
 	struct request *request = owner;
-	struct attempt *attempt = &request->attempt;
+	struct attempt *attempt = request->attempt;
 	if (attempt->outbound->permits && !attempt->error && (request->hands_over || attempt->route == ROUTE_UNIX))
 		tell_of_unrelayed(request);
 	answer(request->requests, request->id, attempt->error, request->hands_over ? &attempt->fd : NULL);
@@ -88,7 +87,8 @@ static struct request *request_new(struct connect_requests *requests, uint32_t i
 	request_free(requests->by_slot[id % SLOTS_MAX]);
 	bool has_room = route == ROUTE_UNIX || connections_have_room(requests->connections);
 	struct request *request = has_room ? malloc(sizeof(*request) + strlen(path ?: "") + 1) : NULL;
-	if (!request) {
+	if (!request || !(request->attempt = malloc(sizeof(*request->attempt)))) {
+		free(request);
 		answer(requests, id, ENOBUFS, NULL);
 		return NULL;
 	}
@@ -97,9 +97,9 @@ static struct request *request_new(struct connect_requests *requests, uint32_t i
 	request->hands_over = false;
 	request->inode = 0;
 	stpcpy(request->path, path ?: "");
-	attempt_prepare(&request->attempt, requests->outbound, route, caller, on_done, request);
-	request->attempt.dialling = on_dialling;
-	request->attempt.revoked = on_revoked;
+	attempt_prepare(request->attempt, requests->outbound, route, caller, on_done, request);
+	request->attempt->dialling = on_dialling;
+	request->attempt->revoked = on_revoked;
 	requests->by_slot[id % SLOTS_MAX] = request;
 	connections_add(requests->connections, &request->connection, request_free, request);
 	return request;
@@ -111,12 +111,13 @@ void connect_requests_on_tcp(struct connect_requests *requests, const struct con
 	if (!request)
 		return;
 	struct destination to = destination_of_endpoint(&asked->to);
-	attempt_start(&request->attempt, &to);
+	attempt_start(request->attempt, &to);
 	tell_if_held(request);
-	if (request->attempt.state == ATTEMPT_WORKING)
+	if (request->attempt->state == ATTEMPT_WORKING)
 		on_dialling(request);
-	else if (request->attempt.state == ATTEMPT_OVER)
-		request->hands_over = requests->direct && asked->may_hand_over && to.kind == HOST_LOCALHOST;
+	else if (request->attempt->state == ATTEMPT_OVER)
+		request->hands_over = requests->direct && asked->may_hand_over && to.kind == HOST_LOCALHOST &&
+		                      !opened_is_needed(request->attempt);
 }
 
 /*
@@ -149,7 +150,7 @@ void connect_requests_on_unix(struct connect_requests *requests, const struct un
 		return;
 	request->inode = asked->inode;
 	subject.path = request->path;
-	attempt_start_unix(&request->attempt, &subject);
+	attempt_start_unix(request->attempt, &subject);
 	tell_if_held(request);
 }
 
@@ -157,8 +158,8 @@ void connect_requests_on_end(struct connect_requests *requests, uint32_t id, int
 {
 	struct request *request = requests->by_slot[id % SLOTS_MAX];
 	if (request && request->id == id) {
-		if (*fd >= 0 && request->attempt.fd >= 0)
-			name_check_start_relay(requests->relays, fd, &request->attempt);
+		if (*fd >= 0 && request->attempt->fd >= 0)
+			clients_join(requests->clients, fd, &request->attempt);
 		request_free(request);
 	}
 	fd_reset(fd);

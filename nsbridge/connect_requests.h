@@ -7,14 +7,13 @@
  */
 #pragma once
 
-#include "nsbridge/outbound/attempt.h"
-#include "nsbridge/relay/relay.h"
+#include "nsbridge/clients.h"
 
 struct connect_requests {
 	struct channel *gate;
 	const struct outbound *outbound;
 	struct connections *connections;
-	struct relays *relays;
+	struct clients *clients;
 	bool direct;
 
 	struct request *by_slot[SLOTS_MAX]; /* the gate gives each slot to one request at a time */

@@ -17,7 +17,9 @@ int live_rules_commit(struct live_rules *live, struct fault *fault)
 	if (policy_change_check(&live->change, policy, fault) < 0 ||
 	    policy_change_apply(&live->change, policy, fault) < 0)
 		return -EINVAL;
-	if (live->change.verb != CHANGE_ALLOW) {
+	bool takes = live->change.verb != CHANGE_ALLOW;
+	if (takes || ruleset_next_for_requests(&live->change.rules, NULL)) { /* which narrows, even if it allows */
+		clients_review(live->clients, takes ? &live->change.rules : NULL);
 		permits_review(outbound->permits, policy, &outbound->facts);
 		name_checks_review(outbound->name_checks);
 	}

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "nsbridge/clients.h"
 #include "nsbridge/outbound/attempt.h"
 #include "nsbridge/publish/publisher.h"
 #include "nsbridge/udp/flows.h"
@@ -22,6 +23,7 @@ struct live_rules {
 	struct publisher *publisher;
 	struct flows *flows;
 	struct channel *gate;
+	struct clients *clients;
 
 	struct policy_change change;
 };

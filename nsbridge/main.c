@@ -178,6 +178,13 @@ static void on_new_resolv_conf(void *owner, const struct message *message, int *
 	             &(struct message){ MSG_NAMESERVERS, .nameservers = resolver_config(resolver)->nameservers }, NULL);
 }
 
+/* The process starts now, and not at the first request, since OpenSSL takes some milliseconds to get ready. */
+static void on_authority(void *owner, const struct message *message, int *fd)
+{
+	struct bridge *bridge = owner;
+	channel_send(protocols_link_need(&bridge->protocols), message, fd);
+}
+
 static void on_printed(void *owner, const struct message *message, int *fd)
 {
 	struct bridge *bridge = owner;
@@ -289,6 +296,18 @@ static void on_trouble(void *owner, const struct message *message, int *fd)
 	clients_on_trouble(&bridge->clients, &message->trouble);
 }
 
+static void on_greeted(void *owner, const struct message *message, int *fd)
+{
+	struct bridge *bridge = owner;
+	clients_on_greeting(&bridge->clients, &message->greeted);
+}
+
+static void on_judge(void *owner, const struct message *message, int *fd)
+{
+	struct bridge *bridge = owner;
+	clients_on_request(&bridge->clients, &message->judge);
+}
+
 static void on_resolve(void *owner, const struct message *message, int *fd)
 {
 	struct bridge *bridge = owner;
@@ -353,6 +372,8 @@ static const struct message_rule from_protocols[] = {
 	{ MSG_TUNNEL, PHASE_SERVING, on_tunnel },
 	{ MSG_CLIENT_DONE, PHASE_SERVING, on_client_done },
 	{ MSG_TROUBLE, PHASE_SERVING, on_trouble },
+	{ MSG_GREETED, PHASE_SERVING, on_greeted },
+	{ MSG_JUDGE, PHASE_SERVING, on_judge },
 	{ MSG_RESOLVE, PHASE_SERVING, on_resolve },
 	{ MSG_SCANNED, PHASE_SERVING, on_scanned },
 	{ MSG_SYNC, PHASE_SERVING, on_caught_up },
@@ -363,6 +384,7 @@ static const struct message_rule from_launcher[] = {
 	{ MSG_ABANDON, PHASE_SERVING, on_abandon },
 	{ MSG_NEW_HOSTS, PHASE_SERVING, on_new_hosts, .brings_fd = true },
 	{ MSG_NEW_RESOLV_CONF, PHASE_SERVING, on_new_resolv_conf, .brings_fd = true },
+	{ MSG_AUTHORITY, PHASE_SERVING, on_authority, .brings_fd = true },
 	{ MSG_CHANGE, PHASE_SERVING, on_change },
 	{ MSG_COMMIT, PHASE_SERVING, on_commit },
 	{ MSG_PUBLISH, PHASE_SERVING, on_publish, .brings_fd = true },
@@ -407,6 +429,7 @@ static void join_parts(struct bridge *bridge, const struct bridge_config *config
 	bridge->outbound = (struct outbound){
 		.dialler = &bridge->dialler,
 		.policy = &settings->policy,
+		.secrets = &settings->secrets,
 		.facts = host_facts(&bridge->host),
 		.host = &bridge->host,
 		.resolver = resolver,
@@ -425,7 +448,7 @@ static void join_parts(struct bridge *bridge, const struct bridge_config *config
 	bridge->requests.gate = &bridge->gate;
 	bridge->requests.outbound = &bridge->outbound;
 	bridge->requests.connections = &bridge->connections;
-	bridge->requests.relays = &bridge->relays;
+	bridge->requests.clients = &bridge->clients;
 	bridge->requests.direct = config->direct;
 	bridge->clients =
 	        (struct clients){ &bridge->protocols, &bridge->connections, &bridge->relays, &bridge->outbound };
@@ -438,8 +461,8 @@ static void join_parts(struct bridge *bridge, const struct bridge_config *config
 	};
 	flows_init(&bridge->flows, bridge->loop, &bridge->connections, &bridge->outbound);
 	bridge->asking.launcher = &bridge->launcher;
-	bridge->live = (struct live_rules){ config->settings, &bridge->outbound, &bridge->publisher, &bridge->flows,
-		                            &bridge->gate };
+	bridge->live = (struct live_rules){ config->settings, &bridge->outbound, &bridge->publisher,
+		                            &bridge->flows,   &bridge->gate,     &bridge->clients };
 	share_out_descriptors(bridge);
 }
 

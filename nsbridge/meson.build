@@ -10,6 +10,7 @@ sources += files(
   'live_rules.c',
   'main.c',
   'name_check.c',
+  'opened.c',
   'permits.c',
   'protocols_link.c',
 )

@@ -104,12 +104,17 @@ static void deny(struct name_check *check, const struct verdict *verdict, ev_tim
 	check->receipt = events_send_denial(check->outbound->events, &event, release);
 }
 
+static bool lacks_only_a_rule(const struct verdict *denial)
+{
+	return !denial->rule[0] && denial->reason != REASON_OTHER_SERVER;
+}
+
 /* Returns whether the check waits for the user. */
 static bool ask_user(struct name_check *check, const struct verdict *verdict)
 {
 	struct event event = event_of(check, verdict, OUTCOME_DENY);
 	event.reason = REASON_NO_RULE;
-	if (!check->outbound->asking || verdict->rule[0] || !name_claim_can_be_allowed(&check->claim) ||
+	if (!check->outbound->asking || !lacks_only_a_rule(verdict) || !name_claim_can_be_allowed(&check->claim) ||
 	    !ask_is_worthwhile(&event, check->outbound->policy))
 		return false;
 	return check->ask.id || ask_start(&check->ask, &event, &verdict->to);
@@ -120,7 +125,7 @@ static void judge(struct name_check *check)
 	struct verdict verdict;
 	reach_verdict(check, &check->claim, &verdict);
 	bool was_granted = check->is_granted_once && strcmp(check->claim.to.host, check->granted.to.host) == 0;
-	if (verdict.action == VERDICT_ALLOW || (was_granted && !verdict.rule[0]))
+	if (verdict.action == VERDICT_ALLOW || (was_granted && lacks_only_a_rule(&verdict)))
 		allow(check, &verdict);
 	else if (ask_user(check, &verdict))
 		enter(check, CHECK_ASKING);
@@ -141,7 +146,7 @@ static void on_decided(void *owner, enum choice choice)
 	reach_verdict(check, &check->claim, &verdict);
 	if (choice == CHOICE_NO)
 		deny(check, &verdict, &check->release);
-	else if (choice == CHOICE_ONCE && !verdict.rule[0])
+	else if (choice == CHOICE_ONCE && lacks_only_a_rule(&verdict))
 		allow(check, &verdict);
 	else
 		judge(check);
@@ -378,9 +383,9 @@ static struct inspection *check_new(const struct attempt *attempt)
 	return &check->inspection;
 }
 
-void name_check_start_relay(struct relays *relays, int *inner, struct attempt *attempt)
+void name_check_start_relay(struct relays *relays, int *inner, struct attempt *attempt, bool was_lent)
 {
-	struct relay_options options = { &attempt->permit, .outer_is_lent = attempt->route == ROUTE_HTTP };
+	struct relay_options options = { &attempt->permit, .outer_is_lent = was_lent };
 	if (applies_to(attempt) && !(options.inspection = check_new(attempt)))
 		fd_reset(inner);
 	else
@@ -419,7 +424,7 @@ static bool still_holds(const struct name_check *check)
 	struct verdict verdict;
 	reach_verdict(check, &check->granted, &verdict);
 	return !check->has_forgotten_grants &&
-	       (verdict.action == VERDICT_ALLOW || (check->is_granted_once && !verdict.rule[0]));
+	       (verdict.action == VERDICT_ALLOW || (check->is_granted_once && lacks_only_a_rule(&verdict)));
 }
 
 void name_checks_review(struct name_checks *checks)

@@ -35,7 +35,7 @@ struct name_checks {
 void name_checks_init(struct name_checks *checks, enum name_checking checking, struct protocols_link *protocols);
 
 /* Relays to the far end of an attempt, with its permit, and with a check if one applies. */
-void name_check_start_relay(struct relays *relays, int *inner, struct attempt *attempt);
+void name_check_start_relay(struct relays *relays, int *inner, struct attempt *attempt, bool was_lent);
 
 void name_checks_on_scanned(struct name_checks *checks, const struct scan_result *result);
 

@@ -23,6 +23,7 @@ struct permit *permit_new(struct permits *permits, const struct verdict_request 
 	struct permit *permit = duplicate(&(struct permit){ .to = verdict->to, .request = *request, .once = once });
 	if (!permit)
 		return NULL;
+	permit->has_request_rules = verdict->has_request_rules;
 	if (!verdict->upstream)
 		permit->dialled = verdict->addresses;
 	LIST_INSERT_HEAD(&permits->all, permit, link);
@@ -79,7 +80,9 @@ static bool still_holds(const struct permit *permit, const struct policy *policy
 	for (size_t i = 0; i < permit->dialled.count; i++)
 		if (!address_list_has(&verdict.addresses, &permit->dialled.items[i]))
 			return false;
-	return verdict.action == VERDICT_ALLOW;
+	struct request_site site = verdict_site(&verdict, &permit->request, facts);
+	return verdict.action == VERDICT_ALLOW &&
+	       (permit->has_request_rules || permit->request.is_udp || !request_rules_apply(policy, &site));
 }
 
 /* Ending one connection may end others, so all are judged before any is revoked. */

@@ -15,7 +15,8 @@ struct permit {
 	void (*revoke)(void *holder); /* ends the connection, and frees the permit */
 	void *holder;
 
-	bool is_copy; /* for a second leg of the same connection */
+	bool is_copy;           /* for a second leg of the same connection */
+	bool has_request_rules; /* when it was made. A connection without is not judged request by request */
 	enum route route;
 	struct identity caller;
 	struct destination to; /* as it was logged */

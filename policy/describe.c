@@ -44,6 +44,20 @@ static json_t *list_publications(const struct publications *publications)
 	return list;
 }
 
+json_t *describe_secrets(const struct secrets *secrets)
+{
+	json_t *list = json_array();
+	for (const struct secret *secret = secrets->items; secret < secrets->items + secrets->count; secret++) {
+		char text[2 * PATH_MAX];
+		size_t used = (size_t)snprintf(text, sizeof(text), "%s", secret->name);
+		for (size_t i = 0; i < secret->hosts.count && used < sizeof(text); i++)
+			used += (size_t)snprintf(text + used, sizeof(text) - used, "%c%s", i ? ',' : '@',
+			                         secret->hosts.entries[i].rule.text);
+		append(&list, text);
+	}
+	return list;
+}
+
 static json_t *list_paths(const struct file_rules *files, enum file_list wanted)
 {
 	json_t *list = json_array();
@@ -71,7 +85,7 @@ static json_t *describe_files(const struct file_rules *files)
 json_t *describe_rules(const struct settings *settings, enum name_checking checking, const struct file_rules *files)
 {
 	const struct policy *policy = &settings->policy;
-	return json_pack("{s:s?, s:b, s:b, s:b, s:o, s:o, s:o, s:o, s:o}",      //
+	return json_pack("{s:s?, s:b, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", //
 	                 "name", policy->jail_name,                             //
 	                 "learning", policy->learning,                          //
 	                 "check_tls_name", checking == NAME_CHECKING_STRICT,    //
@@ -79,6 +93,7 @@ json_t *describe_rules(const struct settings *settings, enum name_checking check
 	                 "allow", list_allowed(policy),                         //
 	                 "deny", list_rules(&policy->deny, &policy->quiet),     //
 	                 "deny_quietly", list_rules(&policy->quiet, NULL),      //
+	                 "secrets", describe_secrets(&settings->secrets),       //
 	                 "publish", list_publications(&settings->publications), //
 	                 "files", describe_files(files));
 }

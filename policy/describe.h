@@ -10,3 +10,6 @@ json_t *describe_text(const char *text);
 
 /* Returns a new object, or NULL if memory ran out. `files` is NULL unless files are confined. */
 json_t *describe_rules(const struct settings *settings, enum name_checking checking, const struct file_rules *files);
+
+/* A list of NAME@HOST,..., as --secret has them. NULL if memory ran out. */
+json_t *describe_secrets(const struct secrets *secrets);

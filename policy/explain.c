@@ -1,9 +1,15 @@
 #include "policy/explain.h"
 
 #include "policy/files/change.h"
+#include "policy/request.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+
+enum {
+	PATH_SHOWN_MAX = 512, /* of a request. A wildcard stands for the rest */
+};
 
 static const char *rule_for(const struct event *event, const char *host, char out[RULE_TEXT_MAX])
 {
@@ -11,8 +17,38 @@ static const char *rule_for(const struct event *event, const char *host, char ou
 	return out;
 }
 
+/* The rule for one path, less its query. What a rule would read as a wildcard, or cannot hold, becomes %XX. */
+static const char *request_rule_for(const struct event *event, const char *methods, struct bytes target,
+                                    char out[RULE_TEXT_MAX])
+{
+	struct bytes path = target,
+	             site = bytes_of(rule_for_host(event->subject, event->port, (char[DESTINATION_TEXT_MAX]){ "" }));
+	bytes_until(&target, '?', &path);
+	bytes_drop_suffix(&site, ":443");
+	char *end = out + sprintf(out, "%s %.*s", methods, BYTES_ARGS(site));
+	for (size_t i = 0; i < path.len && i < PATH_SHOWN_MAX && path.at[0] == '/'; i++)
+		end += sprintf(end, isgraph(path.at[i]) && !strchr("*#\\[]{}", path.at[i]) ? "%c" : "%%%02X",
+		               path.at[i]);
+	stpcpy(end, path.len > PATH_SHOWN_MAX ? "**" : "");
+	return out;
+}
+
+/* A push takes two requests, so the advice is for both. */
+static const char *cure_for_request(const struct event *event, char out[RULE_TEXT_MAX])
+{
+	struct bytes target = bytes_of(event->target);
+	if (!request_starts_push(target))
+		return request_rule_for(event, methods_parse(bytes_of(event->method)) ? event->method : "*", target,
+		                        out);
+	bytes_drop_suffix(&target, "info/refs?service=git-receive-pack");
+	return strcat((char *)request_rule_for(event, "GET,POST", target, out),
+	              target.len > PATH_SHOWN_MAX ? "" : "**");
+}
+
 const char *explain_subject(const struct event *event, char out[RULE_TEXT_MAX])
 {
+	if (event->method[0])
+		return request_rule_for(event, event->method, bytes_of(event->target), out);
 	if (event->port)
 		return rule_for(event, event->subject, out);
 	if (event->route == ROUTE_WRITE)
@@ -34,7 +70,8 @@ void explain_put_advice(char *out, size_t size, const char *start, const char *w
 
 static void put_allow(char *out, size_t size, const char *rule, bool is_host, const struct policy *policy)
 {
-	char start[256] = "to allow it: --allow";
+	char start[256];
+	snprintf(start, sizeof(start), "to allow it: --allow%s", is_host && strchr(rule, ' ') ? "-request" : "");
 	if (policy->jail_name && !policy->denials_kill && strcmp(rule, "unixgram:*") != 0)
 		snprintf(start, sizeof(start), "to allow it from outside the jail: jaild allow %s", policy->jail_name);
 	if (policy->is_managed && is_host)
@@ -131,6 +168,14 @@ const char *explain_denial(const struct event *event, const struct policy *polic
 	case REASON_OTHER_NAME:
 		used = snprintf(out, ADVICE_MAX, "it is the TLS name or Host on a connection to another host; ");
 		break;
+	case REASON_AMBIGUOUS_REQUEST:
+		return "its path has a dot segment, a backslash or a control character, or is too long, so request "
+		       "rules cannot judge it";
+	case REASON_NOT_HTTP:
+		return "request rules apply there, and it speaks neither TLS nor HTTP";
+	case REASON_OTHER_SERVER:
+		return "it is the TLS name or Host on a connection to another host, and one of the two has request "
+		       "rules or a secret";
 	case REASON_NO_TLS_NAME:
 	case REASON_PLAIN_HTTP2:
 	case REASON_UNREADABLE_NAME:
@@ -145,6 +190,9 @@ const char *explain_denial(const struct event *event, const struct policy *polic
 		                event->reason == REASON_UNREADABLE_NAME ? "it" : "--check-tls-name");
 		break;
 	default:
+		if (event->method[0] && request_starts_push(bytes_of(event->target)))
+			used = snprintf(out, ADVICE_MAX, "it starts a git push; ");
+		rule = event->method[0] ? cure_for_request(event, buffer) : rule;
 		break;
 	}
 	put_allow(out + used, ADVICE_MAX - (size_t)used, rule, event->port, policy);

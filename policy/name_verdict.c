@@ -51,8 +51,16 @@ void name_verdict_reach(const struct policy *policy, const struct resolver_confi
 		ruling = (struct ruling){ .allowed = policy->learning, .reason = REASON_NO_RULE };
 	else if (!ruling.rule && is_same_host(search_list, claim->to.host, dialled->host))
 		ruling = (struct ruling){ .allowed = true, .reason = REASON_NO_RULE };
+	/* Its requests would pass unread. */
+	bool evades = ruling.allowed && !policy->learning &&
+	              request_rules_apply(policy, &(struct request_site){ &claim->to, .search_list = search_list });
+	enum reason reason = evades                          ? REASON_OTHER_SERVER
+	                     : ruling.allowed || ruling.rule ? ruling.reason
+	                                                     : claim->reason;
+	if (evades)
+		ruling = (struct ruling){ 0 };
 	*out = (struct verdict){ .action = ruling.allowed ? VERDICT_ALLOW : VERDICT_DENY,
-		                 .reason = ruling.allowed || ruling.rule ? ruling.reason : claim->reason,
+		                 .reason = reason,
 		                 .culprit = claim->to.address,
 		                 .is_quiet = policy_is_quiet(policy, &ruling),
 		                 .to = claim->to };

@@ -72,6 +72,11 @@ bool policy_add_udp_ports(const struct ruleset *allow, struct port_list *ports)
 	return true;
 }
 
+bool policy_has_request_rules(const struct policy *policy)
+{
+	return ruleset_next_for_requests(&policy->allow, NULL) || ruleset_next_for_requests(&policy->deny, NULL);
+}
+
 /* 127.0.0.1 and ::1 are one destination, so a network that holds either covers it. */
 static const struct rule *find_localhost(const struct ruleset *set, uint16_t port)
 {

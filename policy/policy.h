@@ -38,6 +38,8 @@ struct policy policy_for_udp(const struct policy *policy);
 bool policy_has_udp(const struct policy *policy);
 bool policy_add_udp_ports(const struct ruleset *allow, struct port_list *ports);
 
+bool policy_has_request_rules(const struct policy *policy);
+
 /* `is_own`: the destination is one of the host's own addresses. */
 struct ruling policy_judge(const struct policy *policy, const struct destination *destination, bool is_own);
 

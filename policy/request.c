@@ -98,7 +98,7 @@ static bool is_fetching_post(struct bytes target)
 	return false;
 }
 
-struct request request_of(const struct request_head *head, char room[REQUEST_PATH_MAX])
+struct http_request request_of(const struct request_head *head, char room[REQUEST_PATH_MAX])
 {
 	const uint32_t kinds = FETCH | READ | WRITE;
 	uint32_t method = head->overrides_method ? 0 : find_word(head->method, bytes_is) & ~kinds;
@@ -107,7 +107,7 @@ struct request request_of(const struct request_head *head, char room[REQUEST_PAT
 	                     : method == POST && !head->upgrades && is_fetching_post(head->target);
 	struct bytes rest = head->target, path = rest;
 	bytes_until(&rest, '?', &path);
-	struct request request = { (method ?: OTHER_METHOD) | (reads ? READ : WRITE) | (fetches ? FETCH : 0) };
+	struct http_request request = { (method ?: OTHER_METHOD) | (reads ? READ : WRITE) | (fetches ? FETCH : 0) };
 	request.may_be = method ? request.is : EVERY_METHOD;
 	if (!method && !head->overrides_method)
 		request.may_be = request.is | find_word(head->method, bytes_is_any_case);

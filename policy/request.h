@@ -23,14 +23,8 @@ struct request_head {
 	bool overrides_method; /* a field asks the server to act as for another */
 };
 
-struct request {
-	uint32_t is, may_be; /* sets of words, as methods_parse() gives them */
-	bool is_ambiguous;   /* servers differ on which resource the path names, or it is too long */
-	const char *path;
-};
-
 /* `room` holds the path. */
-struct request request_of(const struct request_head *head, char room[REQUEST_PATH_MAX]);
+struct http_request request_of(const struct request_head *head, char room[REQUEST_PATH_MAX]);
 
 /* Whether the target asks a git server what it has, in order to push. */
 bool request_starts_push(struct bytes target);

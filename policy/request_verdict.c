@@ -36,6 +36,8 @@ static bool applies(const struct rule *rule, const struct request_site *site)
 {
 	uint16_t port = site->to->port;
 	bool is_usual = rule->low == HTTPS_PORT && rule->high == HTTPS_PORT;
+	if (site->rule && strcmp(site->rule, rule->text) == 0)
+		return true;
 	return ((rule->low <= port && port <= rule->high) || (is_usual && port == HTTP_PORT)) &&
 	       covers_host(rule, site);
 }
@@ -59,7 +61,8 @@ bool request_rules_apply(const struct policy *policy, const struct request_site 
 	return request_rules_apply_from(&policy->allow, site) || request_rules_apply_from(&policy->deny, site);
 }
 
-struct ruling request_judge(const struct policy *policy, const struct request_site *site, const struct request *request)
+struct ruling request_judge(const struct policy *policy, const struct request_site *site,
+                            const struct http_request *request)
 {
 	if (request->is_ambiguous)
 		return (struct ruling){ .reason = REASON_AMBIGUOUS_REQUEST };

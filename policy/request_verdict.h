@@ -19,10 +19,11 @@ struct request_site {
 	const char *spelling; /* the full name under which it was found */
 	const struct address_list *addresses;
 	const struct resolver_config *search_list;
+	const char *rule; /* that has allowed it */
 };
 
 bool request_rules_apply_from(const struct ruleset *set, const struct request_site *site);
 bool request_rules_apply(const struct policy *policy, const struct request_site *site);
 
 struct ruling request_judge(const struct policy *policy, const struct request_site *site,
-                            const struct request *request);
+                            const struct http_request *request);

@@ -127,7 +127,12 @@ static void secret_free(struct secret *secret)
 static int add(struct secrets *secrets, struct secret secret, struct bytes value, const char *hosts,
                struct fault *fault)
 {
-	int result = secret.name ? add_hosts(&secret.hosts, hosts, fault) : fault_no_memory(fault);
+	int result = secret.name ? 0 : fault_no_memory(fault);
+	if (result == 0 && add_hosts(&secret.hosts, hosts, fault) < 0)
+		result = fault_locate(fault, "%s", secret.name);
+	if (result == 0 && secret.is_variable && bytes_has_control(value))
+		result = fault_set(fault, 0, NULL, "%s has a line end or a control character, which no header can hold",
+		                   secret.name);
 	if (result == 0 && (value.len < SECRET_LENGTH_MIN || value.len > SECRET_LENGTH_MAX))
 		result = fault_set(fault, 0, NULL, "a secret must have from %d to %d bytes, and that of %s has %zu",
 		                   SECRET_LENGTH_MIN, SECRET_LENGTH_MAX, secret.name, value.len);

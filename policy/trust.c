@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "policy/classify.h"
+#include "policy/request.h"
 
 #include <ifaddrs.h>
 #include <string.h>
@@ -95,6 +96,8 @@ static bool take_local_port(struct trust *trust, const struct rule *rule)
 
 bool trust_allows_unasked(struct trust *trust, const struct rule *rule)
 {
+	if (rule->methods & ~methods_parse(bytes_of("FETCH,READ"))) /* it could lift the user's own limit on a host */
+		return false;
 	switch (rule->kind) {
 	case RULE_NAME: /* which needs a second rule if it leads back to this machine */
 		return true;

@@ -266,6 +266,15 @@ void verdict_reach(const struct policy *policy, const struct verdict_request *re
 	out->culprit = ruling.culprit;
 	out->is_quiet = policy_is_quiet(policy, &ruling);
 	snprintf(out->rule, sizeof(out->rule), "%s", ruling.rule ? ruling.rule->text : "");
+	struct request_site site = verdict_site(out, request, facts);
+	out->has_request_rules = !request->path && !request->is_udp && request_rules_apply(policy, &site);
+}
+
+struct request_site verdict_site(const struct verdict *verdict, const struct verdict_request *request,
+                                 const struct verdict_facts *facts)
+{
+	return (struct request_site){ &verdict->to, request->resolution == RESOLUTION_FOUND ? request->spelling : NULL,
+		                      &verdict->addresses, facts->search_list, verdict->rule };
 }
 
 void verdict_reach_once(const struct policy *policy, const char *rule, const struct verdict_request *request,

@@ -11,6 +11,7 @@
 
 #include "policy/hosts.h"
 #include "policy/publication.h"
+#include "policy/request_verdict.h"
 #include "policy/search_list.h"
 #include "policy/upstream.h"
 
@@ -60,6 +61,7 @@ struct verdict {
 	enum reason reason;
 	struct address culprit; /* the resolved address that a denial is about */
 	bool is_quiet;          /* a quiet rule denies it */
+	bool has_request_rules;
 
 	struct destination to;                 /* as it is logged */
 	struct address_list addresses;         /* that may be dialled */
@@ -80,6 +82,10 @@ void verdict_reach_once(const struct policy *policy, const char *rule, const str
 /* Whether a name that is allowed may be answered with that address: on some port a connect to it would pass. */
 bool verdict_may_show(const struct policy *policy, const struct verdict_facts *facts, const char *typed,
                       const char *spelling, const struct address *address);
+
+/* Where an allowed connection leads. It borrows from the arguments. */
+struct request_site verdict_site(const struct verdict *verdict, const struct verdict_request *request,
+                                 const struct verdict_facts *facts);
 
 /* The verdict as an event, less its outcome, its caller and any route but UDP. It borrows from both arguments. */
 struct event verdict_event(const struct verdict *verdict, const struct verdict_request *request);

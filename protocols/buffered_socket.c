@@ -94,7 +94,7 @@ void buffered_send_ahead(struct buffered_socket *socket, uint8_t byte)
 		socket->is_a_byte_ahead = send(socket->fd, &byte, 1, MSG_NOSIGNAL) == 1;
 }
 
-static void drop_out(struct buffered_socket *socket)
+void buffered_drop_output(struct buffered_socket *socket)
 {
 	free(socket->out);
 	socket->out = NULL;
@@ -110,7 +110,7 @@ int buffered_flush(struct buffered_socket *socket)
 	int result = sent < 0 ? -errno : 0;
 	if (result == -EAGAIN || (result == 0 && (socket->out_sent += (size_t)sent) < socket->out_length))
 		return -EAGAIN;
-	drop_out(socket);
+	buffered_drop_output(socket);
 	return result;
 }
 
@@ -125,7 +125,7 @@ void buffered_close(struct buffered_socket *socket, bool reset)
 	if (!socket->loop)
 		return;
 	buffered_forget(socket);
-	drop_out(socket);
+	buffered_drop_output(socket);
 	buffered_watch(socket, false, false);
 	socket_loop_forget(socket->loop, socket->fd);
 	if (!reset)

@@ -41,6 +41,7 @@ void buffered_printf(struct buffered_socket *socket, const char *format, ...) PR
 void buffered_send_ahead(struct buffered_socket *socket, uint8_t byte);
 /* 0 once all is sent, else -EAGAIN or the error. */
 int buffered_flush(struct buffered_socket *socket);
+void buffered_drop_output(struct buffered_socket *socket);
 
 /* It is watched for writing anyway while it has something to send. */
 void buffered_watch(struct buffered_socket *socket, bool reading, bool writing);

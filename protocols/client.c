@@ -65,6 +65,16 @@ void client_report(const struct client *client, enum trouble trouble, unsigned s
 	channel_send(client->clients->bridge, &report, NULL);
 }
 
+void client_release_far_end(const struct client *client, struct buffered_socket *far_end, bool resets,
+                            uint32_t keep_seconds)
+{
+	if (!far_end->loop)
+		return;
+	buffered_close(far_end, resets);
+	struct message release = { MSG_RELEASE, .release = { client->entry.id, resets, keep_seconds } };
+	channel_send(client->clients->bridge, &release, NULL);
+}
+
 bool client_is_deserted(const struct client *client)
 {
 	return client->clients->is_draining || client->has_closed;

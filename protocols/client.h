@@ -56,6 +56,7 @@ struct client {
 	ev_tstamp last_progress; /* kept once it is deserted */
 	bool has_closed;
 	struct departure departure; /* watches while the bridge judges and dials */
+	struct session *session;    /* while its far end is a host that is opened: see opened/session.h */
 };
 
 void client_start(struct clients *clients, const struct service *service, void *context, const struct new_client *told,
@@ -72,6 +73,9 @@ void clients_catch_up(struct clients *clients);
 
 /* Asks the bridge for a connection, and waits. It fills in the request's client, host and port. */
 void client_reach(struct client *client, const struct destination *to, struct reach_request request);
+/* Closes a far end that the bridge has lent, unless it is closed, and has the bridge end or keep the connection. */
+void client_release_far_end(const struct client *client, struct buffered_socket *far_end, bool resets,
+                            uint32_t keep_seconds);
 void client_report(const struct client *client, enum trouble trouble, unsigned status);
 
 /* Enters a phase, with that phase's deadline, and syncs. The client may be gone afterwards. */

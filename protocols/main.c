@@ -1,7 +1,8 @@
 /*
- * The protocols process distrusts the jail, whose DNS, HTTP, SOCKS5 and TLS hellos it parses. Nobody trusts it in turn.
- * It holds one channel, to the bridge, and the sockets that the bridge lends it. Before it reads a byte it moves to a
- * network namespace with no interface up, and gives up every call that could make, aim or bind a socket.
+ * The protocols process distrusts the jail, whose DNS, HTTP, SOCKS5 and TLS it parses. It holds one channel, to the
+ * bridge, and the sockets that the bridge lends it. Only for hosts that are opened is it trusted: with their secrets,
+ * their requests and the key of the jail's authority. Before it reads a byte it moves to a network namespace with no
+ * interface up, and gives up every call that could make, aim or bind a socket.
  */
 #include "protocols/main.h"
 
@@ -10,16 +11,23 @@
 #include "protocols/dns/dns_server.h"
 #include "protocols/http/http_proxy.h"
 #include "protocols/names/scans.h"
+#include "protocols/opened/session.h"
 #include "protocols/socks/socks_proxy.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <unistd.h>
+
+enum {
+	KEPT_HEAP_MAX = 4 * 1024 * 1024
+};
 
 struct protocols {
 	struct socket_loop loop;
 	struct channel bridge;
 	struct clients clients;
 	struct dns_server dns;
+	struct opener opener;
 	uint8_t large_buffer[CHANNEL_LARGE_BUFFER_SIZE];
 };
 
@@ -40,8 +48,10 @@ static void on_new_client(void *owner, const struct message *message, int *fd)
 {
 	struct protocols *protocols = owner;
 	const struct new_client *client = &message->new_client;
-	if (client->port == JAIL_HTTP_PORT)
-		client_start(&protocols->clients, &http_proxy, NULL, client, fd);
+	if (!client->port)
+		client_start(&protocols->clients, &opened_service, &protocols->opener, client, fd);
+	else if (client->port == JAIL_HTTP_PORT)
+		client_start(&protocols->clients, &http_proxy, &protocols->opener, client, fd);
 	else if (client->port == JAIL_SOCKS_PORT)
 		client_start(&protocols->clients, &socks_proxy, NULL, client, fd);
 	else
@@ -64,6 +74,28 @@ static void on_reached(void *owner, const struct message *message, int *fd)
 {
 	struct protocols *protocols = owner;
 	clients_on_reached(&protocols->clients, &message->reached, fd);
+}
+
+/* Large buffers come and go with each read of an opened connection. By default, malloc would map each anew. */
+static void on_authority(void *owner, const struct message *message, int *fd)
+{
+	struct protocols *protocols = owner;
+	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_MAX);
+	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_MAX);
+	if (!authority_load(&protocols->opener.authority, *fd))
+		ev_break(protocols->loop.ev, EVBREAK_ALL);
+}
+
+static void on_open(void *owner, const struct message *message, int *fd)
+{
+	struct protocols *protocols = owner;
+	sessions_on_plan(&protocols->clients, &message->open);
+}
+
+static void on_judged(void *owner, const struct message *message, int *fd)
+{
+	struct protocols *protocols = owner;
+	sessions_on_judged(&protocols->clients, &message->judged);
 }
 
 static void on_resolved(void *owner, const struct message *message, int *fd)
@@ -105,6 +137,9 @@ static const struct message_rule from_bridge[] = {
 	{ MSG_CLIENT_CLOSED, PHASE_SERVING, on_client_closed },
 	{ MSG_CLIENT_CUT, PHASE_SERVING, on_client_cut },
 	{ MSG_REACHED, PHASE_SERVING, on_reached, .brings_fd = true },
+	{ MSG_AUTHORITY, PHASE_SERVING, on_authority, .brings_fd = true },
+	{ MSG_OPEN, PHASE_SERVING, on_open },
+	{ MSG_JUDGED, PHASE_SERVING, on_judged },
 	{ MSG_RESOLVED, PHASE_SERVING, on_resolved },
 	{ MSG_SCAN, PHASE_SERVING, on_scan },
 	{ MSG_SYNC, PHASE_SERVING, on_sync },
@@ -124,11 +159,12 @@ static int acquire(struct protocols *protocols, struct fault *fault)
 	return 0;
 }
 
-int protocols_main(int *bridge, int (*confine)(struct fault *fault))
+int protocols_main(int *bridge, const struct secrets *secrets, int (*confine)(struct fault *fault))
 {
 	static const struct protocol bridge_protocol = { from_bridge, COUNT(from_bridge), on_bridge_lost };
 	static struct protocols protocols; /* too large for the stack */
 	struct fault fault;
+	protocols.opener.secrets = secrets;
 	channel_open(&protocols.bridge, bridge, &bridge_protocol, &protocols);
 	if (acquire(&protocols, &fault) < 0 || confine(&fault) < 0) {
 		channel_send_fault(&protocols.bridge, &fault);

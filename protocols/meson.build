@@ -9,4 +9,5 @@ sources += files(
 subdir('dns')
 subdir('http')
 subdir('names')
+subdir('opened')
 subdir('socks')

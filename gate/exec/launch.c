@@ -2,8 +2,11 @@
 
 #include "common/bytes.h"
 #include "common/fd.h"
+#include "common/wipe.h"
 #include "gate/setup/environment.h"
 
+#include <argz.h>
+#include <envz.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
@@ -89,9 +92,8 @@ static char **take_list(struct bytes *in, size_t count)
 
 int launch_unpack(int fd, struct launch *out, struct fault *fault)
 {
-	char *packed = NULL;
-	ssize_t size = fd_read_all(fd, LAUNCH_SIZE_MAX, &packed);
-	struct bytes rest = { (const uint8_t *)packed, (size_t)MAX(size, 0) }, state;
+	ssize_t size = fd_read_all(fd, LAUNCH_SIZE_MAX, &out->packed);
+	struct bytes rest = { (const uint8_t *)out->packed, (size_t)MAX(size, 0) }, state;
 	bool is_whole = bytes_take(&rest, sizeof(out->state), &state);
 	if (is_whole)
 		memcpy(&out->state, state.at, state.len);
@@ -99,6 +101,43 @@ int launch_unpack(int fd, struct launch *out, struct fault *fault)
 	    !(out->variables = take_list(&rest, out->state.variable_count)))
 		return fault_set(fault, size < 0 ? (int)-size : EPROTO, NULL, "cannot take the command's arguments");
 	return 0;
+}
+
+static int rewrite(int fd, const struct launch *launch, const struct new_variables *news, struct fault *fault)
+{
+	struct launch_state state = launch->state;
+	AUTO_WIPE char *packed = malloc(sizeof(state) + measure(launch->arguments, &(size_t){ 0 }) +
+	                                measure(launch->variables, &(size_t){ 0 }) + news->length);
+	if (!packed)
+		return fault_no_memory(fault);
+	char *end = mempcpy(put_list(packed + sizeof(state), launch->arguments, state.argument_count), news->text,
+	                    news->length);
+	state.variable_count = argz_count(news->text, news->length);
+	for (char **variable = launch->variables; *variable; variable++) {
+		if (!envz_entry(news->text, news->length, *variable)) {
+			end = put_list(end, variable, 1);
+			state.variable_count++;
+		}
+	}
+	memcpy(packed, &state, sizeof(state));
+	if (ftruncate(fd, 0) < 0 || pwrite(fd, packed, (size_t)(end - packed), 0) != end - packed ||
+	    lseek(fd, 0, SEEK_SET) < 0)
+		return fault_set(fault, errno, NULL, "cannot hand over the command's arguments");
+	return 0;
+}
+
+int launch_revise(int fd, launch_reviser *revise, void *owner, struct fault *fault)
+{
+	struct launch launch = { 0 };
+	struct new_variables news = { 0 };
+	int result =
+	        launch_unpack(fd, &launch, fault) ?: revise(owner, launch.arguments, launch.variables, &news, fault);
+	result = result ?: rewrite(fd, &launch, &news, fault);
+	free_wiped(news.text);
+	free_wiped(launch.packed);
+	free(launch.arguments);
+	free(launch.variables);
+	return result;
 }
 
 void launch_apply(const struct launch_state *state)

@@ -28,10 +28,24 @@ struct launch_state {
 struct launch {
 	struct launch_state state;
 	char **arguments, **variables;
+	char *packed; /* into which they point */
 };
+
+/* Each is NAME=VALUE and a NUL, as in envz(3). */
+struct new_variables {
+	char *text;
+	size_t length;
+};
+
+/* May change the texts in place. The caller frees what it gives. */
+typedef int launch_reviser(void *owner, char **arguments, char **variables, struct new_variables *out,
+                           struct fault *fault);
 
 /* In `jaild exec`, before it changes its own state. Returns a file. */
 int launch_pack(char *const *arguments, struct fault *fault);
+
+/* In the launcher, before any process inside has the file. */
+int launch_revise(int fd, launch_reviser *revise, void *owner, struct fault *fault);
 
 /* Both in the command's process, which never frees it. No limit or priority rises above the jail's own. */
 int launch_unpack(int fd, struct launch *out, struct fault *fault);

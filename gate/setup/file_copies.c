@@ -68,7 +68,7 @@ int file_copies_mount(struct file_copies *copies, struct fault *fault)
 	int staged = open_stage();
 	for (size_t i = 0; i < copies->count; i++) {
 		int result = staged ?: mount_copy(&copies->items[i], i);
-		if (result < 0 && !copies->items[i].is_original)
+		if (result < 0 && copies->items[i].without_it)
 			watch_original(copies, &copies->items[i], -result);
 	}
 	if (staged < 0)

@@ -20,7 +20,7 @@ struct file_copy {
 	char *path, *text;
 	size_t length;
 	mode_t mode;
-	const char *without_it; /* what goes wrong if it cannot be mounted, and a way round */
+	const char *without_it; /* what goes wrong if it cannot be mounted, and a way round; or NULL */
 	bool is_original; /* no copy, but the file itself, which then cannot be removed: see jaild/user/gpg_sockets.h */
 	int watch;
 };

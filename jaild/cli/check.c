@@ -6,9 +6,12 @@
 #include "jaild/cli/operand.h"
 #include "jaild/report/say.h"
 #include "nsbridge/host.h"
+#include "policy/describe.h"
 #include "policy/explain.h"
 
+#include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 static const char *escaped(const char *text, char out[ADVICE_MAX])
@@ -24,6 +27,13 @@ static void print_rules(const char *verb, const struct ruleset *set, const struc
 		       escaped(set->entries[i].rule.text, safe));
 }
 
+static void print_secrets(const struct secrets *secrets)
+{
+	json_auto_t *list = describe_secrets(secrets);
+	for (size_t i = 0; i < json_array_size(list); i++)
+		say_result("secret %s", json_string_value(json_array_get(list, i)));
+}
+
 static void find_path(const char *given, char out[PATH_MAX])
 {
 	char folder[PATH_MAX] = "", whole[2 * PATH_MAX];
@@ -31,6 +41,23 @@ static void find_path(const char *given, char out[PATH_MAX])
 		folder[0] = '\0';
 	snprintf(whole, sizeof(whole), "%s/%s", folder, given);
 	policy_real_path(whole, out);
+}
+
+static bool judge_request(const struct policy *policy, const struct request_site *site, const struct operand *operand,
+                          struct event *event)
+{
+	char path[REQUEST_PATH_MAX];
+	memcpy(event->method, operand->method, sizeof(event->method));
+	event->target = operand->target;
+	if (!request_rules_apply(policy, site))
+		return true;
+	struct http_request request =
+	        request_of(&(struct request_head){ bytes_of(event->method), bytes_of(event->target) }, path);
+	struct ruling ruling = request_judge(policy, site, &request);
+	event->reason = ruling.reason;
+	event->rule = ruling.rule ? ruling.rule->text : event->rule;
+	event->is_quiet = policy_is_quiet(policy, &ruling);
+	return ruling.allowed;
 }
 
 static bool print_verdict(const struct policy *policy, const struct verdict_facts *facts, const struct operand *operand)
@@ -45,21 +72,48 @@ static bool print_verdict(const struct policy *policy, const struct verdict_fact
 	verdict_reach(policy, &request, facts, &verdict);
 	struct event event = verdict_event(&verdict, &request);
 	bool is_allowed = verdict.action == VERDICT_ALLOW;
+	if (is_allowed && operand->target) {
+		struct request_site site = verdict_site(&verdict, &request, facts);
+		is_allowed = judge_request(policy, &site, operand, &event);
+	}
 	printf("%s %s", is_allowed ? "allow" : "deny", escaped(explain_subject(&event, subject), safe));
 	if (is_allowed)
-		printf(" (by the rule %s)\n", escaped(event.rule, safe));
+		printf(" (by the rule %s%s)\n", escaped(event.rule, safe),
+		       verdict.has_request_rules && !operand->target ? ", but each request is judged" : "");
 	else
 		printf(" (%s%s)\n", escaped(explain_denial(&event, policy, advice), safe),
 		       event.is_quiet ? ", quietly" : "");
 	return is_allowed;
 }
 
-/* Datagram sockets and UDP can be asked about, but not probed. */
+/* METHOD HOST[:PORT][/TARGET], where a URL will do too. */
+static bool parse_request(struct bytes text, struct operand *out)
+{
+	struct bytes method, host;
+	struct operand request = { 0 };
+	if (!bytes_until(&text, ' ', &method) || !bytes_is_token(method) ||
+	    !bytes_copy(method, request.method, sizeof(request.method)))
+		return false;
+	for (char *letter = request.method; *letter; letter++)
+		*letter = (char)toupper(*letter);
+	if (strcmp(request.method, "FETCH") == 0)
+		stpcpy(request.method, "GET");
+	text = bytes_trim(text);
+	uint16_t port = bytes_drop_prefix_any_case(&text, "http://") ? HTTP_PORT : HTTPS_PORT;
+	bytes_drop_prefix_any_case(&text, "https://");
+	request.target = memchr(text.at, '/', text.len) ?: "/";
+	if (!bytes_word(&text, "/", &host) || !destination_parse(host, port, &request.to))
+		return false;
+	*out = request;
+	return true;
+}
+
+/* Datagram sockets, UDP and requests can be asked about, but not probed. */
 static int parse(const char *text, struct operand *out, struct fault *fault)
 {
 	*out = (struct operand){ .path = "" };
 	struct bytes rest = bytes_of(text);
-	if (bytes_is_any_case(rest, "unixgram:*"))
+	if (bytes_is_any_case(rest, "unixgram:*") || parse_request(rest, out))
 		return 0;
 	struct bytes path = rest;
 	if ((bytes_drop_prefix_any_case(&path, "read:") || bytes_drop_prefix_any_case(&path, "write:")) &&
@@ -81,6 +135,7 @@ int check_main(struct options *options)
 	if (!options->operand_count) {
 		print_rules("allow", &policy->allow, &(struct ruleset){ 0 });
 		print_rules("deny", &policy->deny, &policy->quiet);
+		print_secrets(&options->settings.secrets);
 		check_files_print_rules(&options->files);
 		return EXIT_SUCCESS;
 	}

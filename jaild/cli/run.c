@@ -29,6 +29,8 @@ static const char *find_restriction(const struct options *options)
 	} restrictions[] = {
 		{ settings->policy.deny.count,
 		  (getenv("JAILD_DENY") ?: "")[0] ? "a deny rule, such as those of JAILD_DENY," : "a deny rule" },
+		{ policy_has_request_rules(&settings->policy), "a request rule" },
+		{ settings->secrets.count, "a secret" },
 		{ settings->managed.is_set, "allowManagedDomainsOnly" },
 		{ options->files.confines, "file rules" },
 		{ options->user.is_set, "--user" },

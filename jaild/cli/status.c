@@ -28,6 +28,7 @@ static void print_rules(json_t *status)
 		{ "allow", "allow" },
 		{ "deny", "deny" },
 		{ "deny_quietly", "deny-quietly" },
+		{ "secrets", "secret" },
 		{ "publish", "publish" },
 		{ "allow_write", "allow-write", true },
 		{ "deny_write", "deny-write", true },
@@ -92,7 +93,9 @@ static const char *destination_of(json_t *attempt, char out[RULE_TEXT_MAX])
 		                        : strcmp(route, "udp") == 0 ? ROUTE_UDP
 		                                                    : ROUTE_SOCKET,
 		               .subject = field_text_or_empty(attempt, port ? "host" : "path"),
-		               .port = port };
+		               .port = port,
+		               .target = field_text_or_empty(attempt, "target") };
+	snprintf(event.method, sizeof(event.method), "%s", field_text_or_empty(attempt, "method"));
 	return explain_subject(&event, out);
 }
 

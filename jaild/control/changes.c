@@ -28,6 +28,14 @@ int changes_commit(const struct changes *changes, struct policy_change *change, 
 	if (policy_change_check(change, policy, fault) < 0 ||
 	    file_change_check(&change->files, change->verb, changes->files, policy->jail_name, fault) < 0)
 		return -EINVAL;
+	if (ruleset_next_for_requests(&change->rules, NULL) && !changes->roots->added) {
+		if (roots_make(changes->roots, NULL, fault) < 0)
+			return -EIO;
+		roots_send(changes->roots, changes->bridge);
+		warnings_add(
+		        warnings,
+		        "the jail had no certificate authority yet, so only commands that start from now on trust it");
+	}
 	bool had_datagrams = policy_judge_datagrams(policy).allowed;
 	if (policy_change_apply(change, policy, fault) < 0) {
 		channel_hang_up(changes->bridge); /* the two copies differ now, so the jail must end */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ipc/channel.h"
+#include "jaild/roots/roots.h"
 #include "policy/change.h"
 #include "policy/files/rules.h"
 #include "policy/settings.h"
@@ -15,6 +16,7 @@ struct changes {
 	struct channel *bridge;
 	struct file_rules *files;
 	struct channel *gate;
+	struct roots *roots;
 };
 
 int changes_commit(const struct changes *changes, struct policy_change *change, struct warnings *warnings,

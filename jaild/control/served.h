@@ -11,6 +11,7 @@ struct control_config {
 	struct options *options;
 	struct report *report;
 	struct channel *bridge, *gate;
+	struct roots *roots;
 	struct agent_session *agent; /* or NULL */
 	void (*wake)(void *owner);   /* the gate and the bridge, which the jail may have stopped */
 	void (*stop)(void *owner);   /* the jail */

@@ -4,6 +4,7 @@
 #include "common/process.h"
 #include "jaild/control/agent_requests.h"
 #include "jaild/control/peer.h"
+#include "jaild/roots/entry.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -136,6 +137,15 @@ static void on_hear(void *owner, const struct message *message, int *fd)
 	client->hearer.fd = fd_move(fd);
 }
 
+static void on_launch(void *owner, const struct message *message, int *fd)
+{
+	struct control_client *client = owner;
+	struct roots *roots = client->control->config.roots;
+	struct fault fault;
+	if (roots->added && launch_revise(*fd, entry_revise, roots, &fault) < 0)
+		served_refuse(client, &fault);
+}
+
 static void spawn(struct control_client *client)
 {
 	struct control *control = client->control;
@@ -213,6 +223,7 @@ static const struct message_rule from_client[] = {
 	{ MSG_WITHDRAW, PHASE_SERVING, agent_requests_on_let_go },
 	{ MSG_VISIT, PHASE_SETUP, agent_requests_on_visit, .brings_fd = true, .next = PHASE_ENDED },
 	{ MSG_HEAR, PHASE_SETUP, on_hear, .brings_fd = true },
+	{ MSG_LAUNCH, PHASE_SETUP, on_launch, .brings_fd = true },
 	{ MSG_SPAWN, PHASE_SETUP, on_spawn, .brings_fd = true, .next = PHASE_SERVING },
 	{ MSG_HEAR, PHASE_SERVING, on_hear, .brings_fd = true }, /* once the command has a terminal */
 	{ MSG_COMMAND_ENDED, PHASE_SERVING, on_command_ended, .next = PHASE_ENDED },
@@ -387,7 +398,7 @@ void control_open(struct control *control, const struct control_config *config, 
 	listen(control->listener, SOMAXCONN);
 	channel_open(&control->spawner, spawner, &spawner_protocol, control);
 	control->changes = (struct changes){ &config->options->settings, config->bridge, &config->options->files.rules,
-		                             config->gate };
+		                             config->gate, config->roots };
 	control->questions.changes = &control->changes;
 	control->questions.watchers = &control->watchers;
 	control->questions.expects_attendant = config->agent && config->agent->expects_attendant;

@@ -103,7 +103,8 @@ static bool is_allowed(const struct unrelayed_connection *connection, const stru
 	if (event->route != ROUTE_UNIX) {
 		struct destination to = destination_of_endpoint(&(struct endpoint){ LOOPBACK_V4, event->port });
 		struct ruling ruling = policy_judge(policy, &to, false);
-		return ruling.allowed || (connection->is_once && !ruling.rule);
+		return (ruling.allowed || (connection->is_once && !ruling.rule)) &&
+		       !request_rules_apply(policy, &(struct request_site){ &to });
 	}
 	struct verdict verdict;
 	struct verdict_request request = { event->subject, connection->path_is_foreign, connection->is_datagram };

@@ -226,7 +226,7 @@ static void lend_stderr(struct execution *execution)
 	channel_send(&execution->control, &(struct message){ MSG_HEAR }, &errors);
 }
 
-static int meet_monitor(struct execution *execution, int *control)
+static int meet_monitor(struct execution *execution, int *control, int launch)
 {
 	static const struct protocol control_protocol = { from_launcher, COUNT(from_launcher), on_control_lost };
 	static const struct protocol monitor_protocol = { from_monitor, COUNT(from_monitor), on_monitor_lost };
@@ -236,6 +236,7 @@ static int meet_monitor(struct execution *execution, int *control)
 	channel_open(&execution->control, control, &control_protocol, execution);
 	channel_open(&execution->monitor, &ours, &monitor_protocol, execution);
 	lend_stderr(execution);
+	channel_send_copy(&execution->control, &(struct message){ MSG_LAUNCH }, launch); /* it takes the secrets out */
 	channel_send(&execution->control, &(struct message){ MSG_SPAWN }, &theirs);
 	return 0;
 }
@@ -269,7 +270,7 @@ static int start(struct execution *execution, int *control, const struct exec_re
 	witness_start(&execution->witness);
 	terminal->released = tell_foreground;
 	bool has_terminal = terminal_init(terminal, execution->loop, request->has_terminal);
-	if (meet_monitor(execution, control) < 0 || (has_terminal && open_terminal(execution) < 0))
+	if (meet_monitor(execution, control, launch) < 0 || (has_terminal && open_terminal(execution) < 0))
 		return -EIO;
 	channel_start(&execution->control, execution->loop);
 	channel_start(&execution->monitor, execution->loop);

@@ -20,11 +20,13 @@ json_t *log_object(const struct event *event)
 	static const char *const verdicts[OUTCOMES] = { "allow", "down", "deny" };
 	static const char *const routes[ROUTES] = { "socket", "connect", "http", "socks", "unix", "write", "udp" };
 	bool has_path = event->route == ROUTE_UNIX || event->route == ROUTE_WRITE;
-	return json_pack("{s:o, s:s, s:o, s:o*, s:s, s:o, s:o, s:i}",                       //
+	return json_pack("{s:o, s:s, s:o, s:o*, s:o*, s:o*, s:s, s:o, s:o, s:i}",           //
 	                 "time", log_time(),                                                //
 	                 "verdict", verdicts[event->outcome],                               //
 	                 has_path ? "path" : "host", describe_text(event->subject),         //
 	                 "port", has_path ? NULL : json_integer(event->port),               //
+	                 "method", event->method[0] ? describe_text(event->method) : NULL,  //
+	                 "target", event->method[0] ? describe_text(event->target) : NULL,  //
 	                 "route", routes[event->route],                                     //
 	                 "rule", event->rule[0] ? describe_text(event->rule) : json_null(), //
 	                 "program", describe_text(event->caller.program),                   //

@@ -9,10 +9,12 @@
 #include "nsbridge/host.h"
 #include "nsbridge/inside_dial.h"
 #include "nsbridge/permits.h"
+#include "policy/secrets.h"
 
 struct outbound {
 	const struct dialler *dialler;
 	const struct policy *policy;
+	const struct secrets *secrets; /* without their values */
 	struct verdict_facts facts;
 	const struct host *host;
 	struct resolver *resolver;

@@ -66,7 +66,7 @@ static bool is_in_content(const struct body *body)
 	return body->state == BODY_COUNTED || body->state == BODY_CHUNK;
 }
 
-static uint64_t pass_content(struct body *body, uint64_t most)
+uint64_t body_skip(struct body *body, uint64_t most)
 {
 	uint64_t count = MIN(most, body->left);
 	if ((body->left -= count) == 0)
@@ -77,7 +77,7 @@ static uint64_t pass_content(struct body *body, uint64_t most)
 uint64_t body_skip_content(struct body *body)
 {
 	/* No upload comes near this, and a head's length can be added to it. */
-	return is_in_content(body) ? pass_content(body, INT64_MAX / 2) : 0;
+	return is_in_content(body) ? body_skip(body, INT64_MAX / 2) : 0;
 }
 
 ssize_t body_advance(struct body *body, struct bytes in)
@@ -85,7 +85,7 @@ ssize_t body_advance(struct body *body, struct bytes in)
 	size_t used = body->state == BODY_ENDLESS ? in.len : 0;
 	while (used < in.len && body->state != BODY_OVER) {
 		if (is_in_content(body))
-			used += pass_content(body, in.len - used);
+			used += body_skip(body, in.len - used);
 		else if ((body->state = after(body, in.at[used++])) == BODY_INVALID)
 			return -1;
 	}

@@ -39,6 +39,8 @@ struct body body_of_length(uint64_t length);
 /* Returns how many of these bytes belong to the body, and moves past them; -1 if they break its framing. */
 ssize_t body_advance(struct body *body, struct bytes in);
 
+/* Within a counted body or a chunk: moves past at most so many bytes, unseen, and returns how many. */
+uint64_t body_skip(struct body *body, uint64_t most);
 /* Moves past the rest of a counted body or of a chunk, unseen, and returns its length. Elsewhere it returns 0. */
 uint64_t body_skip_content(struct body *body);
 

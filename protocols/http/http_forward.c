@@ -31,26 +31,16 @@ void http_forward_start(struct http_forward *forward, const struct http_head *re
 	client_enter(client, CLIENT_FORWARDING);
 }
 
-/* The bridge has the socket too, so it is the bridge that ends the connection or keeps it. */
-static void release_origin(struct http_forward *forward, bool resets, uint32_t keep_seconds)
-{
-	const struct client *client = forward->client;
-	if (!forward->origin.loop)
-		return;
-	buffered_close(&forward->origin, resets);
-	struct message release = { MSG_RELEASE, .release = { client->entry.id, resets, keep_seconds } };
-	channel_send(client->clients->bridge, &release, NULL);
-}
-
 static void finish(struct http_forward *forward, enum client_phase next)
 {
-	release_origin(forward, false, next == CLIENT_IDLE ? forward->idle_seconds : 0);
+	client_release_far_end(forward->client, &forward->origin, false,
+	                       next == CLIENT_IDLE ? forward->idle_seconds : 0);
 	client_enter(forward->client, next);
 }
 
 void http_forward_stop(struct http_forward *forward)
 {
-	release_origin(forward, true, 0);
+	client_release_far_end(forward->client, &forward->origin, true, 0);
 }
 
 static void refuse(struct http_forward *forward, const char *status, const char *text)
@@ -192,7 +182,8 @@ void http_forward_step(struct http_forward *forward)
 	} else if (down > PUMP_WANTS_ROOM) {
 		client_free(client, true);
 	} else if (up == PUMP_OVER && client_is_deserted(client)) {
-		release_origin(forward, false, 0); /* the kernel still delivers what is queued */
+		client_release_far_end(forward->client, &forward->origin, false,
+		                       0); /* the kernel still delivers what is queued */
 		client_free(client, true);
 	} else if (up == PUMP_OVER && down == PUMP_OVER) {
 		finish(forward, forward->closes ? CLIENT_CLOSING : CLIENT_IDLE);

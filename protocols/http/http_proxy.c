@@ -2,6 +2,7 @@
 
 #include "protocols/http/http_forward.h"
 #include "protocols/http/http_refusal.h"
+#include "protocols/opened/session.h"
 
 #include <errno.h>
 
@@ -115,6 +116,8 @@ static void on_reached(struct client *client, const struct reach_result *result,
 	} else if (result->upstream_target[0] && has_further_coding(&http->request)) {
 		http_refuse(client, refusal(client, "501 Not Implemented"),
 		            "the only transfer coding that goes to an upstream proxy is chunked");
+	} else if (result->is_opened) {
+		session_start_with(client, &http->request, &http->url, result, far_end);
 	} else {
 		http->forward = (struct http_forward){ client };
 		http_forward_start(&http->forward, &http->request, &http->url, result, far_end);
@@ -123,13 +126,17 @@ static void on_reached(struct client *client, const struct reach_result *result,
 
 static void forward(struct client *client)
 {
-	http_forward_step(&((struct http_client *)client)->forward);
+	if (client->session)
+		session_step(client);
+	else
+		http_forward_step(&((struct http_client *)client)->forward);
 }
 
 static void release(struct client *client)
 {
 	struct http_client *http = (struct http_client *)client;
 	http_forward_stop(&http->forward);
+	session_free(client);
 }
 
 const struct service http_proxy = {

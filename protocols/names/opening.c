@@ -146,3 +146,12 @@ enum opening_kind opening_take(struct opening *opening, uint8_t byte)
 	        (opening->first[0] & SSL2_MARK ? judge_ssl2 : judge_record)(opening->first, opening->count);
 	return kind == OPENING_OTHER ? take_again_as_text(opening) : kind;
 }
+
+enum opening_kind opening_of(struct bytes first)
+{
+	struct opening opening = { 0 };
+	enum opening_kind kind = OPENING_UNDECIDED;
+	for (uint8_t byte; kind <= OPENING_LIKELY && bytes_u8(&first, &byte);)
+		kind = opening_take(&opening, byte);
+	return kind;
+}

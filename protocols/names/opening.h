@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "common/bytes.h"
 
 enum opening_kind {
 	OPENING_UNDECIDED,
@@ -42,3 +41,6 @@ struct opening {
 
 /* Takes the next byte. It must not be called again once the kind is decided. */
 enum opening_kind opening_take(struct opening *opening, uint8_t byte);
+
+/* The kind of all that a client has sent so far. */
+enum opening_kind opening_of(struct bytes first);

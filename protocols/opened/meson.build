@@ -1,0 +1,13 @@
+sources += files(
+  'authority.c',
+  'certificates.c',
+  'echo_filter.c',
+  'handshake.c',
+  'http1.c',
+  'http2.c',
+  'passage.c',
+  'queue.c',
+  'request_fields.c',
+  'session.c',
+  'wire.c',
+)

@@ -1,0 +1,41 @@
+#include "protocols/opened/passage.h"
+
+#include "common/text.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+const struct own_response RESPONSE_WITHHELD = { 502, "Bad Gateway",
+	                                        "the response is compressed in a way that could hide the secret" };
+
+struct own_response passage_denial(const struct request_answer *answer)
+{
+	return (struct own_response){ 403, "Forbidden", answer->explanation };
+}
+
+struct bytes passage_spell(const struct own_response *response, char out[EXPLANATION_MAX])
+{
+	char *text = stpcpy(out, "jaild: ");
+	text_escape(response->text, text, EXPLANATION_MAX - strlen("jaild: \n"));
+	stpcpy(text + strlen(text), "\n");
+	return bytes_of(out);
+}
+
+struct admission passage_admit(const struct passage *passage, int32_t stream, const struct request_facts *facts)
+{
+	const struct request_head *head = &facts->head;
+	if (!facts->names_host || facts->has_bad_host || bytes_is_any_case(head->method, "CONNECT"))
+		return (struct admission){ { 400, "Bad Request", "a request here needs a path and a valid Host" } };
+	if (passage->masked && bytes_is_any_case(head->method, "TRACE"))
+		return (struct admission){ { 403, "Forbidden", "TRACE would echo the secret" } };
+	if (!passage->is_judged && !facts->other_host[0])
+		return (struct admission){ 0 };
+	char path[REQUEST_PATH_MAX], target[REQUEST_PATH_MAX];
+	struct request_question question = { passage->owner->entry.id, stream, .target = target,
+		                             .other_host = facts->other_host, .request = request_of(head, path) };
+	snprintf(question.method, sizeof(question.method), "%.*s", BYTES_ARGS(head->method));
+	snprintf(target, sizeof(target), "%.*s", BYTES_ARGS(head->target));
+	channel_send(passage->owner->clients->bridge, &(struct message){ MSG_JUDGE, .judge = question }, NULL);
+	return (struct admission){ .waits = true };
+}

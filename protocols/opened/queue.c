@@ -1,0 +1,71 @@
+#include "protocols/opened/queue.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+	SMALLEST_BLOCK = 1024
+};
+
+uint8_t *queue_room(struct queue *queue, size_t count)
+{
+	if (!queue->block || (size_t)(queue->at - queue->block) + queue->len + count > queue->size) {
+		size_t size = MAX(2 * queue->len + count, SMALLEST_BLOCK);
+		uint8_t *block = malloc(size);
+		if (!block)
+			_exit(EXIT_FAILURE);
+		if (queue->len)
+			memcpy(block, queue->at, queue->len);
+		free(queue->block);
+		*queue = (struct queue){ block, queue->len, block, size };
+	}
+	return queue->at + queue->len;
+}
+
+void queue_put(struct queue *queue, struct bytes data)
+{
+	if (data.len)
+		memcpy(queue_room(queue, data.len), data.at, data.len);
+	queue->len += data.len;
+}
+
+void queue_printf(struct queue *queue, const char *format, ...)
+{
+	char *text;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		_exit(EXIT_FAILURE);
+	queue_put(queue, bytes_of(text));
+	free(text);
+}
+
+void queue_move(struct queue *from, size_t count, struct queue *to)
+{
+	if (!to->block && count == from->len) {
+		*to = *from;
+		*from = (struct queue){ 0 };
+		return;
+	}
+	queue_put(to, (struct bytes){ from->at, count });
+	queue_drop(from, count);
+}
+
+void queue_drop(struct queue *queue, size_t count)
+{
+	if ((queue->len -= count))
+		queue->at += count;
+	else
+		queue_clear(queue);
+}
+
+void queue_clear(struct queue *queue)
+{
+	free(queue->block);
+	*queue = (struct queue){ 0 };
+}
