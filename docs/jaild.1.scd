@@ -42,9 +42,8 @@ jaild: denied localhost:5432 to psql; to allow it: --allow localhost:5432
 *check*
 	Print the merged rules, or the verdict on each destination and the rule behind it. It
 	takes the options that give rules. A destination is _host_:_port_, udp:_host_:_port_,
-	unix:_path_, unixgram:\*, read:_path_ or write:_path_, where the last two start with /, . or
-	~. *check* uses no network, so
-	*run* may still deny a name for the address that it resolves to.
+	unix:_path_, unixgram:\*, '_method_ _host_/_path_', read:_path_ or write:_path_, where the last
+	two start with /, . or ~. *check* uses no network, so *run* may still deny a name for the address that it resolves to.
 
 *doctor*
 	Say whether a jail can start here and confine files, and if not, print the fix.
@@ -70,6 +69,9 @@ options cannot be abbreviated.
 	Deny what you expect to be tried, such as telemetry. The denial is logged, but prints
 	no line and does not count for *--on-deny*. Where both kinds of deny rule apply, the
 	more specific one decides.
+
+*--allow-request*, *--deny-request*, *--secret*
+	Judge single requests, and keep a token out of the jail; see *jaild-secrets*(7).
 
 *-c*, *--config* _file_
 	Take rules from a settings file. No file is read unless it is named, since a jailed
@@ -234,7 +236,7 @@ already sent. A signal ends that wait.
 
 *ps* shows jaild's helpers: *jaild-gate* intercepts connects, *nsbridge* judges and
 relays them, and *jaild-protocols* starts on first use to parse DNS, HTTP, SOCKS5 and
-TLS hellos. That first use waits while jaild is stopped, or a limit on processes is
+TLS. That first use waits while jaild is stopped, or a limit on processes is
 reached.
 
 An ordinary user's jail knows only that user's ids. Other owners show as nobody, and
@@ -327,6 +329,8 @@ log cannot be opened, the command does not run. Later losses are counted.
 time          RFC 3339, in UTC
 verdict       allow, down or deny
 host, port    the destination; a unix socket or a file has path
+method,       of an HTTP request that was judged by itself
+  target
 route         socket (TCP), connect (HTTP CONNECT), http, socks,
               udp, unix or write
 rule          the rule that decided, or null
@@ -397,5 +401,5 @@ unwritten stderr or log    8 MiB, 2 s at exit  lost
 
 # SEE ALSO
 
-*jaild-policy*(5), *jaild-files*(7), *jaild-jails*(7), *jaild-agent*(1),
-*jaild-shell*(1)
+*jaild-policy*(5), *jaild-files*(7), *jaild-jails*(7), *jaild-secrets*(7),
+*jaild-agent*(1), *jaild-shell*(1)

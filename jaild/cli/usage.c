@@ -16,6 +16,11 @@ static const struct {
 	                      "udp:localhost:8125, unixgram:* (syslog and the like)" },
 	{ "-d, --deny RULE", "beats any allow rule" },
 	{ "--deny-quietly RULE", "the same, with no line and no --on-deny" },
+	{ "--allow-request RULE", "allow a host only these requests: 'FETCH example.com'\n"
+	                          "(downloads only), 'GET,POST example.com/api/**'" },
+	{ "--deny-request RULE", "deny these requests, whatever allows them" },
+	{ "--secret NAME[@HOSTS]", "the variable holds a stand-in inside; only these\n"
+	                           "hosts get its value (see man jaild-secrets)" },
 	{ "--check-tls-name", "check the host in a TLS hello or HTTP request on every\n"
 	                      "port, and deny a hello that names none" },
 	{ "--no-check-tls-name", "do not check it, even on ports 80 and 443" },
@@ -95,5 +100,6 @@ void usage_print_overview(const struct command_entry *commands)
 	for (const struct command_entry *command = commands; command->name; command++)
 		printf("  jaild %-8s %s\n", command->name, command->summary);
 	puts("jaild COMMAND --help lists a command's options; jaild --version, the release.\n"
-	     "More: man jaild, jaild-agent, jaild-jails, jaild-policy, jaild-files");
+	     "More: man jaild, jaild-agent, jaild-jails, jaild-policy, jaild-files,\n"
+	     "jaild-secrets");
 }

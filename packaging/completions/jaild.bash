@@ -17,6 +17,7 @@ _jaild_value() {
 		compopt -o nospace
 		;;
 	-c | --config | --log | --learn | --allow-write | --deny-write | --deny-read | --allow-read) _filedir ;;
+	--secret) mapfile -t COMPREPLY < <(compgen -e -- "$cur") ;;
 	--on-deny) _jaild_offer 'report fail kill ask' ;;
 	--report-to) _jaild_offer 'jaild caller' ;;
 	--if-jailed) _jaild_offer 'fail run' ;;
@@ -60,6 +61,7 @@ _jaild() {
 	fi
 
 	local policy='-a --allow -d --deny --deny-quietly -c --config --allow-write --deny-write --deny-read --allow-read'
+	policy+=' --allow-request --deny-request --secret'
 	local jail="$policy -p --publish --on-deny --report-to --log --learn --upstream-proxy --user"
 	local policy_switches='--confine-files --no-confine-files --private-caches --no-private-caches'
 	local jail_switches="$policy_switches -q --quiet --check-tls-name --no-check-tls-name --hide-host-ports"

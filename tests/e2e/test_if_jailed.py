@@ -59,7 +59,9 @@ def test_outside_a_jail_is_made_whatever_the_variables_claim(jail, serve, env, o
     ([], ["--confine-files"], "file rules"), ([], ["--allow-write", "."], "file rules"),
     ([], ["--deny-write", "a"], "file rules"), ([], ["--deny-read", "a"], "file rules"),
     ([], ["--allow-read", "a"], "file rules"), ([], ["--user", "tester"], "--user"),
-    ([], ["--private-caches"], "file rules"),
+    ([], ["--private-caches"], "file rules"), ([], ["--deny-request", "PUT a.test"], "a deny rule"),
+    ([], ["--allow-request", "GET a.test"], "a request rule"),
+    (["env", "TOKEN=made-up"], ["--secret", "TOKEN@a.test"], "a secret"),
     ([], ["--on-deny", "fail"], "--on-deny"), ([], ["--on-deny", "kill"], "--on-deny"),
     ([], ["--check-tls-name"], "--check-tls-name"), ([], ["--hide-host-ports"], "--hide-host-ports"),
     ([], ["--upstream-proxy", "http://a.test:1"], "--upstream-proxy"),
@@ -94,7 +96,7 @@ def test_a_strict_name_check_is_no_obstacle_where_the_outer_jail_enforces_one(us
 def test_every_option_of_run_is_known_to_restrict_or_not(user_jail):
     """A new option that restricts needs a row in jaild/cli/run.c, and one in the test of restrictions above."""
     restrict = """deny deny-quietly config confine-files allow-write deny-write deny-read allow-read user on-deny
-                  check-tls-name hide-host-ports upstream-proxy private-caches"""
+                  check-tls-name hide-host-ports upstream-proxy private-caches allow-request deny-request secret"""
     may_lapse = """allow publish report-to log learn quiet proxy-env no-proxy-env no-check-tls-name no-confine-files
                    no-private-caches direct no-polling name keep-fd if-jailed help"""
     usage = user_jail.spawn([JAILD, "run", "--help"]).finish().stdout

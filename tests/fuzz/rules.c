@@ -14,7 +14,7 @@ static void try_rule(struct bytes text)
 		return;
 	}
 	require_canonical_rule(&rule);
-	if (rule_is_unix(&rule))
+	if (rule_is_unix(&rule) || rule.methods) /* these have paths */
 		return;
 	AUTO_FREE uint8_t *upper = malloc(text.len);
 	REQUIRE(upper);
