@@ -41,8 +41,9 @@ static const char *cure_for_request(const struct event *event, char out[RULE_TEX
 		return request_rule_for(event, methods_parse(bytes_of(event->method)) ? event->method : "*", target,
 		                        out);
 	bytes_drop_suffix(&target, "info/refs?service=git-receive-pack");
-	return strcat((char *)request_rule_for(event, "GET,POST", target, out),
-	              target.len > PATH_SHOWN_MAX ? "" : "**");
+	size_t length = strlen(request_rule_for(event, "GET,POST", target, out));
+	stpcpy(out + length, target.len > PATH_SHOWN_MAX ? "" : "**");
+	return out;
 }
 
 const char *explain_subject(const struct event *event, char out[RULE_TEXT_MAX])

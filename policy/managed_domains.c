@@ -1,10 +1,19 @@
 #include "policy/managed_domains.h"
 
+/* A rule for requests to a host that the list allows in full is a restriction, and must not be dropped. */
+static bool only_narrows(const struct rule *rule, const struct ruleset *listed)
+{
+	if (!rule->methods || rule->kind != RULE_NAME || ruleset_next_for_requests(listed, NULL))
+		return false;
+	const struct rule *wider = ruleset_find_name(listed, rule->key, rule->low, false);
+	return wider && wider->high >= rule->high;
+}
+
 static bool counts(const struct rule *rule, const void *context)
 {
 	const struct managed_domains *managed = context;
 	return !managed->is_set || rule_is_unix(rule) || rule->kind == RULE_DATAGRAMS ||
-	       ruleset_has(&managed->listed, rule);
+	       ruleset_has(&managed->listed, rule) || only_narrows(rule, &managed->listed);
 }
 
 int managed_domains_add_file(struct managed_domains *managed, const struct ruleset *allow, size_t first,

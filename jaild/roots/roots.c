@@ -234,14 +234,15 @@ static const char *value_in(char *const *list, const char *name)
 static bool put_variable(struct roots *roots, const struct variable *variable, const char *own, FILE *out)
 {
 	const char *source = own[0] || variable->only_adds ? own : roots->system;
+	if (!source[0] && !variable->only_adds) /* the tool would lose the roots that it has built in */
+		return true;
 	char hash[TEXT_HASH_SIZE], name[TEXT_HASH_SIZE + sizeof(".pem")];
 	snprintf(name, sizeof(name), "%s.pem", text_hash(source, hash));
 	if (!has_file(roots, name)) {
 		AUTO_DRAFT struct draft bundle = { 0 };
 		if (!draft_open(&bundle))
 			return false;
-		if (roots->file_count >= ROOT_FILES_MAX ||
-		    (!pem_copy(source, bundle.out) && own[0] && !variable->only_adds))
+		if (roots->file_count >= ROOT_FILES_MAX || (!pem_copy(source, bundle.out) && !variable->only_adds))
 			return true;
 		if (fputs(roots->added, bundle.out) < 0 || !make_file(roots, name, &bundle))
 			return false;

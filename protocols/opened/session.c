@@ -187,30 +187,38 @@ static bool try_to_end(struct session *session)
 	return true;
 }
 
+static void move_all(struct session *session)
+{
+	struct passage *passage = &session->passage;
+	for (bool has_moved = true; has_moved;) {
+		has_moved = session->state == SESSION_SPEAKING && !passage->is_over && speak(session);
+		bool has_delivered = wire_flush(&passage->server);
+		if (has_delivered)
+			client_note_progress(passage->owner);
+		has_moved |= has_delivered | wire_flush(&passage->client);
+	}
+}
+
 static void advance(struct session *session)
 {
 	struct passage *passage = &session->passage;
-	struct wire *client = &passage->client, *server = &passage->server;
-	if (session->state == SESSION_LISTENING)
+	if (session->state == SESSION_AWAITING_PLAN)
+		return;
+	if (session->state == SESSION_LISTENING) {
 		listen_to_both(session, false);
-	else if (session->state != SESSION_AWAITING_PLAN) {
-		client->is_deaf |= client_is_deserted(passage->owner);
-		if (session->state == SESSION_SHAKING_HANDS && !passage->is_over)
-			shake_hands(session);
-		for (bool has_moved = true; has_moved;) {
-			has_moved = session->state == SESSION_SPEAKING && !passage->is_over && speak(session);
-			bool has_delivered = wire_flush(server);
-			if (has_delivered)
-				client_note_progress(passage->owner);
-			has_moved |= has_delivered | wire_flush(client);
-		}
-		if (try_to_end(session))
-			return;
-		bool awaits_server =
-		        session->state == SESSION_SHAKING_HANDS && server->tls && !session->handshake.is_server_ready;
-		wire_watch(client, !passage->is_over && !awaits_server);
-		wire_watch(server, !passage->is_over && (awaits_server || session->state == SESSION_SPEAKING));
+		return;
 	}
+	passage->client.is_deaf |= client_is_deserted(passage->owner);
+	if (session->state == SESSION_SHAKING_HANDS && !passage->is_over)
+		shake_hands(session);
+	/* A client that has had no answer to its hello has sent nothing that could be delivered. */
+	bool awaits_server = passage->server.tls && !session->handshake.is_server_ready;
+	passage->is_over |= awaits_server && passage->client.is_deaf;
+	move_all(session);
+	if (try_to_end(session))
+		return;
+	wire_watch(&passage->client, !passage->is_over && !awaits_server);
+	wire_watch(&passage->server, !passage->is_over && (awaits_server || session->state == SESSION_SPEAKING));
 }
 
 void session_step(struct client *client)
