@@ -37,7 +37,7 @@ OPENROUTER_API_KEY.
 Wherever else the value stands in the command's variables or arguments, it is replaced
 too. But *--secret* hides no file: if the value also lies on the disk, confine files, and
 hide that one. A stand-in is as long as its secret, and keeps its last character and its
-first one to four, by its length.
+first one to four, by its length. It is the same in every jail, so a tool may store it.
 
 ## Where it goes
 

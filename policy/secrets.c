@@ -1,12 +1,13 @@
 #include "policy/secrets.h"
 
+#include "common/text.h"
+
 #include <errno.h>
 #include <openssl/evp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/random.h>
 
 #define GITHUB                                                                                                         \
 	"github.com,api.github.com,uploads.github.com,codeload.github.com,raw.githubusercontent.com,*.pkg.github.com"
@@ -63,22 +64,26 @@ static int add_hosts(struct ruleset *set, const char *hosts, struct fault *fault
 	return set->count ? 0 : fault_set(fault, 0, "NAME@api.example.com", "no host is named that may have it");
 }
 
-static bool make_stand_in(const struct secrets *secrets, struct bytes value, uint8_t *out)
+static void make_stand_in(const struct secrets *secrets, const char *name, struct bytes value, uint8_t *out)
 {
 	static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
-	for (const struct secret *other = secrets->items; other < secrets->items + secrets->count; other++)
-		if (other->forms[0].real.len == value.len && memcmp(other->forms[0].real.at, value.at, value.len) == 0)
-			return memcpy(out, other->forms[0].stand_in.at, value.len);
-	if (getrandom(out, value.len, 0) != (ssize_t)value.len)
-		return false;
+	uint64_t seed = strtoull(text_hash(name, (char[TEXT_HASH_SIZE]){ "" }), NULL, 16);
+	for (const struct secret *other = secrets->items; other < secrets->items + secrets->count; other++) {
+		if (other->forms[0].real.len == value.len &&
+		    memcmp(other->forms[0].real.at, value.at, value.len) == 0) {
+			memcpy(out, other->forms[0].stand_in.at, value.len);
+			return;
+		}
+		seed += strcmp(other->name, name) == 0; /* a file can hold several */
+	}
+	unsigned short state[] = { (unsigned short)seed, (unsigned short)(seed >> 16), (unsigned short)(seed >> 32) };
 	for (size_t i = 0; i < value.len; i++)
-		out[i] = (uint8_t)letters[out[i] % strlen(letters)];
+		out[i] = (uint8_t)letters[(size_t)nrand48(state) % strlen(letters)];
 	size_t shared = MAX(1, MIN(value.len / SHARED_START_SHARE, SHARED_START_MAX));
 	memcpy(out, value.at, shared);
 	if (value.len >= MARKED_LENGTH_MIN)
 		memcpy(out + shared, MARK, sizeof(MARK) - 1);
 	out[value.len - 1] = value.at[value.len - 1];
-	return true;
 }
 
 /* Encodes a text after `padding` bytes, and returns the characters that depend on the text alone. */
@@ -90,15 +95,16 @@ static struct bytes encode(struct bytes text, size_t padding, uint8_t **room)
 	return inner;
 }
 
-static int make_forms(const struct secrets *secrets, struct bytes value, struct secret_form *forms)
+static int make_forms(const struct secrets *secrets, const char *name, struct bytes value, struct secret_form *forms)
 {
 	uint8_t *pages = mmap(NULL, 2 * (size_t)HALF_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (pages == MAP_FAILED)
 		return -errno;
 	uint8_t *real = pages + PADDING_MAX, *stand_in = real + HALF_SIZE;
 	forms[0] = (struct secret_form){ { real, value.len }, { stand_in, value.len } };
-	if (madvise(pages, 2 * (size_t)HALF_SIZE, MADV_DONTDUMP) < 0 || !make_stand_in(secrets, value, stand_in))
-		return -(errno ?: EIO);
+	if (madvise(pages, 2 * (size_t)HALF_SIZE, MADV_DONTDUMP) < 0)
+		return -errno;
+	make_stand_in(secrets, name, value, stand_in);
 	real = mempcpy(real, value.at, value.len);
 	stand_in += value.len + 1; /* after a NUL, so that it is a string too */
 	for (size_t padding = 0; padding <= PADDING_MAX; padding++)
@@ -138,7 +144,7 @@ static int add(struct secrets *secrets, struct secret secret, struct bytes value
 		                   SECRET_LENGTH_MIN, SECRET_LENGTH_MAX, secret.name, value.len);
 	if (result == 0 && secrets->count == SECRETS_MAX)
 		result = fault_set(fault, 0, NULL, "more than %d secrets", SECRETS_MAX);
-	if (result == 0 && (result = make_forms(secrets, value, secret.forms)) < 0)
+	if (result == 0 && (result = make_forms(secrets, secret.name, value, secret.forms)) < 0)
 		fault_set(fault, -result, NULL, "cannot make a stand-in for %s", secret.name);
 	if (result < 0) {
 		secret_free(&secret);

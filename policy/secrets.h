@@ -1,9 +1,10 @@
 /*
  * Secrets that a jail may use without holding them, each with its stand-in and the hosts that get it.
  *
- * A stand-in is as long as its secret, so the two are swapped in place, and no length in a message changes. It is
- * random but for its last character and its first few. The first let a stream go on when a read happens to end as the
- * secret starts. With the last, a secret in base64 is masked into exactly its stand-in in base64.
+ * A stand-in is as long as its secret, so the two are swapped in place, and no length in a message changes. It keeps
+ * the first few characters, which lets a stream go on when a read happens to end as the secret starts. It also keeps
+ * the last, so that a secret in base64 is masked into exactly its stand-in in base64. The rest follows from the
+ * secret's name alone, so a tool that has stored a stand-in can use it in the next jail.
  *
  * The values lie in pages of their own, which no core dump has, and which a child gives up after the fork.
  */
