@@ -1,5 +1,6 @@
 #include "policy/files/rules.h"
 
+#include "common/json_fields.h"
 #include "common/path.h"
 #include "policy/lookalike.h"
 
@@ -34,6 +35,8 @@ void file_rules_free(struct file_rules *rules)
 	}
 	while (rules->hidden_variable_count)
 		free(rules->hidden_variables[--rules->hidden_variable_count]);
+	json_decref(rules->masked_variables);
+	rules->masked_variables = NULL;
 }
 
 static struct file_rule *new_rule(enum file_list list, enum file_origin origin, const char *text)
@@ -244,4 +247,12 @@ int file_rules_hide_variable(struct file_rules *rules, const char *name, struct 
 		return fault_no_memory(fault);
 	rules->hidden_variables[rules->hidden_variable_count++] = copy;
 	return 0;
+}
+
+bool file_rules_is_masked(const struct file_rules *rules, const char *variable)
+{
+	for (size_t i = 0; i < json_array_size(rules->masked_variables); i++)
+		if (field_is(json_array_get(rules->masked_variables, i), "name", variable))
+			return true;
+	return false;
 }

@@ -30,7 +30,8 @@ enum file_origin {
 
 /*
  * Whose a rule that hides or shows is. A path is hidden while any layer hides it. An exception in LAYER_GIVEN undoes
- * every layer but the last. One in another layer undoes only that layer, and so never shows what someone else hides.
+ * every layer but the last two. One in another layer undoes only that layer, and so never shows what someone else
+ * hides.
  */
 enum file_layer {
 	LAYER_GIVEN,
@@ -38,6 +39,7 @@ enum file_layer {
 	LAYER_KEYS,         /* the stores of keys */
 	LAYER_OUTSIDE_WORK, /* blockReadsOutsideWorkingDirectories */
 	LAYER_FIRM,         /* filesystem.deny and ask, within which being writable does not make a path visible */
+	LAYER_MASKED,       /* files that the settings mask, or would: see settings/credentials.h */
 	LAYER_STATE,        /* jaild's own state, which nothing shows */
 	LAYERS,
 };
@@ -77,6 +79,8 @@ struct file_places {
 	const char *account_home; /* in /etc/passwd; NULL unless it is another than `home` */
 };
 
+struct secrets;
+
 struct file_rules {
 	struct file_places places;
 	struct warnings *warnings;
@@ -89,7 +93,10 @@ struct file_rules {
 	unsigned search_depth;     /* for protected names below a writable folder; 0 for the default */
 	char *hidden_variables[HIDDEN_VARIABLES_MAX];
 	size_t hidden_variable_count;
-	const char *caches_storage; /* see caches.h. NULL without private caches */
+	json_t *masked_variables;         /* their entries in the settings; NULL if there are none */
+	const struct secrets *secrets;    /* for which the jail's copies of files have stand-ins; or NULL */
+	const struct file_rules *running; /* of the jail to which these will be added; or NULL */
+	const char *caches_storage;       /* see caches.h. NULL without private caches */
 };
 
 /* The names of the flags, without their dashes, and the keys of the settings. */
@@ -139,6 +146,7 @@ struct file_rule *file_rules_add_own(struct file_rules *rules, enum file_list li
 int file_rules_protect(struct file_rules *rules, const char *path, struct fault *fault);
 
 int file_rules_hide_variable(struct file_rules *rules, const char *name, struct fault *fault);
+bool file_rules_is_masked(const struct file_rules *rules, const char *variable);
 
 static inline bool file_list_allows(enum file_list list)
 {
