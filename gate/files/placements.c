@@ -35,7 +35,7 @@ static bool choose_kind(const struct stage *stage, struct placement *placement)
 	if (!placement->above)
 		return true;
 	placement->has_devices = placement->above->has_devices || opens_devices(plan, node);
-	if (stage_replaces(stage, node->path))
+	if (stage_replaces(stage, node->path) || node->is_masked)
 		return true;
 	if (node->marks & MARK_PRIVATE &&
 	    (access == ACCESS_WRITABLE || (access == ACCESS_READ_ONLY && strcmp(node->path, SHARED_MEMORY) == 0))) {

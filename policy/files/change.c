@@ -253,8 +253,10 @@ static void warn_if_denied(const struct file_rules *rules, const struct file_rul
 		if (grant->list == ALLOW_WRITE && file_rule_is_users(rule) && beats_write)
 			warnings_add(warnings, "write:%s stays denied, since deny beats allow; first forget '%s'",
 			             grant->text, file_change_format(rule, text));
-		else if (rule->layer == LAYER_STATE && file_rule_covers(rule, grant->text))
-			warnings_add(warnings, "%s stays hidden, since jaild keeps your answers there", grant->text);
+		else if (rule->layer >= LAYER_MASKED && file_rule_covers(rule, grant->text))
+			warnings_add(warnings, "%s stays hidden, since %s", grant->text,
+			             rule->layer == LAYER_STATE ? "jaild keeps your answers there"
+			                                        : "the settings mask it");
 	}
 }
 

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <string.h>
 
-static const unsigned ALL_THAT_CAN_BE_SHOWN = ~LAYER_BIT(LAYER_STATE);
+static const unsigned ALL_THAT_CAN_BE_SHOWN = ~(LAYER_BIT(LAYER_MASKED) | LAYER_BIT(LAYER_STATE));
 
 bool jail_has_made(const struct jail_made *made, const char *folder, const char *name)
 {
@@ -31,6 +31,12 @@ static bool denies(const struct file_node *node)
 	return node->rules[DENY_WRITE] || node->rules[DENY_READ] || node->marks & MARK_PROTECTED;
 }
 
+/* Of two that hide, one with no text to show wins a tie. */
+static bool outranks(const struct file_rule *rule, const struct file_rule *other)
+{
+	return rule->origin < other->origin || (rule->origin == other->origin && other->stand_in);
+}
+
 static void merge(struct file_node *kept, const struct file_node *twin)
 {
 	unsigned refused = (denies(kept) ? ~kept->marks : 0) | (denies(twin) ? ~twin->marks : 0);
@@ -38,7 +44,7 @@ static void merge(struct file_node *kept, const struct file_node *twin)
 	kept->hides |= twin->hides;
 	kept->shows |= twin->shows;
 	for (size_t list = 0; list < FILE_LISTS; list++)
-		if (!kept->rules[list] || (twin->rules[list] && twin->rules[list]->origin < kept->rules[list]->origin))
+		if (!kept->rules[list] || (twin->rules[list] && outranks(twin->rules[list], kept->rules[list])))
 			kept->rules[list] = twin->rules[list];
 }
 
@@ -161,6 +167,8 @@ static void sort_nodes(struct file_plan *plan)
 		                                                                                : added[--left];
 }
 
+static bool is_masked(const struct file_plan *plan, const struct file_node *node);
+
 void file_plan_seal(struct file_plan *plan)
 {
 	if (plan->added == plan->count)
@@ -178,6 +186,8 @@ void file_plan_seal(struct file_plan *plan)
 	}
 	plan->added = plan->count;
 	link_upwards(plan);
+	for (struct file_node *node = plan->nodes; node < plan->nodes + plan->count; node++)
+		node->is_masked = is_masked(plan, node);
 	if (existing > FILE_PATHS_MAX && !plan->error)
 		plan->error = E2BIG;
 }
@@ -304,6 +314,17 @@ static struct way way_to(const struct file_plan *plan, const char *path)
 		pass_node(&way, node, path);
 	}
 	return way;
+}
+
+/* To mask a store of keys is to ask for it. Any other rule that hides the file wins. */
+static bool is_masked(const struct file_plan *plan, const struct file_node *node)
+{
+	const struct file_rule *rule = node->rules[DENY_READ];
+	if (!rule || rule->layer != LAYER_MASKED || !rule->stand_in)
+		return false;
+	struct way way = way_to(plan, node->path);
+	set_hidden(&way, LAYER_BIT(LAYER_KEYS) | LAYER_BIT(LAYER_MASKED), NULL);
+	return !nearest_hiding(&way);
 }
 
 static const struct file_rule *denying_pattern(const struct file_plan *plan, const struct way *way, const char *path)

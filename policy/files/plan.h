@@ -58,6 +58,8 @@ struct file_node {
 	unsigned marks;
 	const struct file_rule *rules[FILE_LISTS];
 	unsigned hides, shows; /* the layers of those rules, and of the ones that were merged away */
+	bool is_masked; /* once sealed: it is hidden, but the jail reads the text of its rule, even in a hidden folder
+	                 */
 	size_t distance_up; /* once sealed: how many places before it the nearest node above it is, or 0 if none is */
 };
 
