@@ -52,7 +52,7 @@ bool stage_is_special(mode_t type)
 
 bool stage_has_stand_in(const struct file_node *node)
 {
-	return node->hides == LAYER_BIT(LAYER_KEYS) && node->rules[DENY_READ]->stand_in;
+	return node->is_masked || (node->hides == LAYER_BIT(LAYER_KEYS) && node->rules[DENY_READ]->stand_in);
 }
 
 static const char *name_stand_in(size_t index, char out[STAND_IN_PATH_MAX])
@@ -218,7 +218,8 @@ int stage_make_stand_in(const struct stage *stage, const struct file_node *node)
 
 static bool is_visible(const struct file_plan *plan, const struct file_node *node)
 {
-	return node && (node->marks & MARK_ALLOWED_LINK || file_plan_judge(plan, node->path).access != ACCESS_HIDDEN);
+	return node && (node->marks & MARK_ALLOWED_LINK || node->is_masked ||
+	                file_plan_judge(plan, node->path).access != ACCESS_HIDDEN);
 }
 
 static bool leads_to_exception(const struct file_plan *plan, const char *path)

@@ -5,7 +5,8 @@
  * - A cover hides a path. It is read-only and gives EACCES, so what is hidden never reads as empty or missing. For most
  *   users mode 000 does that. Root passes any mode, so its covers are the launcher's own mem and fdinfo in /proc,
  *   which nobody in the jail's user namespace may open.
- * - A stand-in is a cover that can be read: a tool's settings without their secrets (policy/files/key_stores.h).
+ * - A stand-in is a cover that can be read: a tool's settings without their secrets (policy/files/key_stores.h),
+ *   or a masked file (policy/settings/credentials.h).
  * - A frame hides a folder that has exceptions. It has the way to each exception, and a cover for each other entry.
  * - The jail's own /proc, pseudo-terminals and message queues are mounted on it, and are copied from there.
  * - The jail's own /dev/shm is a folder of it.

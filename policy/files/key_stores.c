@@ -8,6 +8,7 @@
 #include "policy/files/denied_paths.h"
 #include "policy/files/real_path.h"
 #include "policy/files/redaction.h"
+#include "policy/masking.h"
 #include "policy/settings/variables.h"
 
 #include <errno.h>
@@ -117,6 +118,9 @@ struct hiding {
 	struct file_plan *plan;
 	struct file_rules *rules;
 	enum file_layer layer;
+	/* If this real path is set, nothing is hidden, and the stores are only searched for it. */
+	const char *sought;
+	const struct store **found;
 };
 
 static struct file_node node_of(const struct hiding *hiding, enum file_list list, const char *path)
@@ -166,28 +170,41 @@ static void hide(const struct hiding *hiding, const char *folder, const char *na
 		listing_each(path, hide_if_link_to_file, (void *)hiding);
 }
 
+/* What does not even look like settings may be a bare token. */
+static bool looks_like_settings(const struct store *store, const char *text)
+{
+	return store->treatment == REDACT_SCRIPT || strpbrk(text, "=:<{[#;\"");
+}
+
+static void mask_known_secrets(const struct file_rules *rules, char *text)
+{
+	if (rules->secrets && text)
+		mask(rules->secrets, EVERY_SECRET, text, strlen(text));
+}
+
 static void hide_secrets_in(const struct hiding *hiding, const struct store *store, const char *folder,
                             const char *name)
 {
 	struct real_path real;
 	real_path_find(folder, name, NULL, &real);
+	if (hiding->sought) {
+		if (strcmp(real.text, hiding->sought) == 0)
+			*hiding->found = store;
+		return;
+	}
 	if (!real.type && store->treatment == FREEZE)
 		hide_path(hiding, folder, name, strdup(""));
 	if (!S_ISREG(real.type))
 		return;
 	AUTO_WIPE char *text = NULL;
 	ssize_t length = file_read(real.text, MIXED_FILE_MAX, &text);
-	/* What does not even look like settings may be a bare token. */
-	bool is_settings =
-	        length == 0 || (length > 0 && (store->treatment == REDACT_SCRIPT || strpbrk(text, "=:<{[#;\"")));
-	char *left = is_settings ? redaction_make(text, store->secret_words, store->treatment == REDACT_SCRIPT) : NULL;
-	bool is_hidden = !left || strcmp(left, text) != 0 || store->treatment == FREEZE;
-	if (!is_hidden || store->treatment == HIDE) {
-		free(left);
-		left = NULL;
-	}
-	if (is_hidden)
-		hide_path(hiding, folder, name, left);
+	bool is_settings = length == 0 || (length > 0 && looks_like_settings(store, text));
+	AUTO_WIPE char *left =
+	        is_settings ? redaction_make(text, store->secret_words, store->treatment == REDACT_SCRIPT, NULL, NULL)
+	                    : NULL;
+	mask_known_secrets(hiding->rules, left);
+	if (!left || strcmp(left, text) != 0 || store->treatment == FREEZE)
+		hide_path(hiding, folder, name, left && store->treatment != HIDE ? strdup(left) : NULL);
 }
 
 /* `place` is relative to the real `folder`, and may be empty. */
@@ -289,8 +306,20 @@ static void show_ssh_agent(const struct hiding *hiding)
 		show(hiding, real.text, real.type);
 }
 
+const char *key_stores_find_words(struct file_rules *rules, const char *path, const char *text)
+{
+	const struct store *found = NULL;
+	for (const struct store *store = stores; store < stores + COUNT(stores); store++)
+		if (store->treatment == REDACT || store->treatment == FREEZE)
+			hide_store(&(struct hiding){ .rules = rules, .sought = path, .found = &found }, store);
+	return found && (!text[0] || looks_like_settings(found, text)) ? found->secret_words : NULL;
+}
+
 void key_stores_hide(struct file_plan *plan, struct file_rules *rules)
 {
+	const struct file_rule *masked; /* it may also hold a secret that became known after it was read */
+	STAILQ_FOREACH(masked, &rules->all, link)
+		mask_known_secrets(rules, masked->stand_in);
 	hide_store(&(struct hiding){ plan, rules, LAYER_STATE }, &own_state);
 	if (rules->shows_keys)
 		return;

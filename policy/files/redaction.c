@@ -1,6 +1,5 @@
 #include "policy/files/redaction.h"
 
-#include "common/bytes.h"
 #include "common/wipe.h"
 
 #include <string.h>
@@ -46,7 +45,16 @@ static void cut_passwords(char *line)
 	}
 }
 
-char *redaction_make(const char *text, const char *words, bool is_script)
+/* Empty unless the line is KEY=VALUE or KEY: VALUE, with nothing in it that could be another secret. */
+static struct bytes lone_value(const char *line, const char *value)
+{
+	const char *key = line + strspn(line, " \t"), *key_end = key + strcspn(key, "=, \t");
+	const char *end = value + strcspn(value, "\"'\\#; \t\r");
+	bool is_lone = key_end + strspn(key_end, "=\"' \t") == value && !end[strspn(end, "\"' \t\r")];
+	return (struct bytes){ (const uint8_t *)value, is_lone ? (size_t)(end - value) : 0 };
+}
+
+char *redaction_make(const char *text, const char *words, bool is_script, redaction_keeper *keeps, void *owner)
 {
 	AUTO_WIPE char *copy = strdup(text);
 	char *result = copy ? malloc(strlen(text) + 1) : NULL, *end = result;
@@ -55,6 +63,8 @@ char *redaction_make(const char *text, const char *words, bool is_script)
 	for (char *rest = copy, *line; result && (line = strsep(&rest, "\n"));) {
 		char *value = find_secret(line, words);
 		bool is_continued = goes_on || (indent && strspn(line, " \t") >= indent);
+		if (value && keeps && !is_continued && keeps(owner, lone_value(line, value)))
+			value = NULL;
 		if (value && is_script) {
 			cut_out(value, strspn(value, WORD_CHARACTERS "-"));
 		} else if (value || is_continued) {

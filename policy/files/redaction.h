@@ -7,10 +7,14 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "common/bytes.h"
+
+/* Whether a secret may stay, because the caller will put a stand-in for it. */
+typedef bool redaction_keeper(void *owner, struct bytes secret);
 
 /*
  * `words` has blanks between. A line with a secret goes, unless the text `is_script`, whose syntax needs the line.
+ * `keeps`, which may be NULL, is asked about each secret, which is given as empty unless it is alone on its line.
  * Returns a new text, or NULL if memory ran out.
  */
-char *redaction_make(const char *text, const char *words, bool is_script);
+char *redaction_make(const char *text, const char *words, bool is_script, redaction_keeper *keeps, void *owner);

@@ -24,12 +24,27 @@ static const struct {
 
 START_TEST(secrets_go_and_the_rest_stays)
 {
-	AUTO_FREE char *left = redaction_make(cases[_i].text, WORDS, cases[_i].is_script);
+	AUTO_FREE char *left = redaction_make(cases[_i].text, WORDS, cases[_i].is_script, NULL, NULL);
 	ck_assert_str_eq(left, cases[_i].left ?: cases[_i].text);
+}
+END_TEST
+
+static bool keep(void *owner, struct bytes secret)
+{
+	return bytes_is(secret, "x");
+}
+
+START_TEST(a_secret_is_kept_only_on_a_line_that_has_no_other)
+{
+	const char *kept = "//a.test:1/:_authToken=x\r\n  token: x\ntoken = \"x\"\n";
+	const char *text = repeated(kept, "token=y\npassword=y token=x\ntoken=x y\ntoken=x\\\ntoken=x\n", 1, "");
+	AUTO_FREE char *left = redaction_make(text, WORDS, false, keep, NULL);
+	ck_assert_str_eq(left, kept);
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, secrets_go_and_the_rest_stays, 0, COUNT(cases));
+	tcase_add_test(tests, a_secret_is_kept_only_on_a_line_that_has_no_other);
 }
