@@ -5,7 +5,7 @@ endif
 
 unit = static_library('unit', 'unit/tree.c', 'unit/unit.c', dependencies: [internals, check])
 foreach module : [
-  'advice', 'background_close', 'bytes', 'change', 'channel', 'ci', 'classify', 'cpu_quota', 'denial_lines',
+  'advice', 'background_close', 'bytes', 'change', 'channel', 'ci', 'classify', 'cpu_quota', 'credentials', 'denial_lines',
   'destination', 'dns_message', 'error_lines', 'explain', 'file_rules', 'git', 'git_config', 'glob', 'hosts', 'http_body', 'http_head',
   'echo_filter', 'letter_case', 'request',
   'message', 'name_scanner', 'name_table', 'name_verdict', 'path', 'plan', 'policy', 'polling', 'publication',

@@ -29,7 +29,9 @@ static void print_allowed(const char *verb, const char *path, const struct file_
 static bool print_read(const struct file_options *files, const struct real_path *real)
 {
 	struct file_verdict verdict = file_plan_judge(&files->plan, real->text);
-	if (verdict.access == ACCESS_HIDDEN && verdict.rule->layer == LAYER_KEYS)
+	if (verdict.access == ACCESS_HIDDEN && verdict.node->is_masked)
+		say_result("deny read:%s (it is masked, so commands read a copy with stand-ins)", real->text);
+	else if (verdict.access == ACCESS_HIDDEN && verdict.rule->layer == LAYER_KEYS)
 		say_result("deny read:%s (keys and tokens are hidden; to allow it: --allow-read %s)", real->text,
 		           real->text);
 	else if (verdict.access == ACCESS_HIDDEN && verdict.rule->origin >= FROM_PRESET)
@@ -91,7 +93,7 @@ void check_files_print_rules(const struct file_options *files)
 	for (size_t list = 0; files->confines && list < FILE_LISTS; list++)
 		STAILQ_FOREACH(rule, &files->rules.all, link)
 			if (rule->list == list && rule->origin < FROM_PRESET)
-				say_result("%s %s", file_list_flags[list], rule->text);
+				say_result("%s %s", rule->stand_in ? "mask" : file_list_flags[list], rule->text);
 	for (size_t i = 0; i < files->rules.hidden_variable_count; i++)
 		say_result("unset %s", files->rules.hidden_variables[i]);
 }

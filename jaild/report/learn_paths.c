@@ -168,19 +168,39 @@ static int put_path(json_t *list, const struct file_places *places, const char *
 	return json_array_append_new(list, entry);
 }
 
+/* With no hosts they are hidden, and unlike entries of denyRead they stay so whatever allowRead has. */
+static json_t *masked_files_of(const struct file_rules *given)
+{
+	json_auto_t *paths = json_array();
+	const struct file_rule *rule;
+	STAILQ_FOREACH(rule, &given->all, link)
+		if (rule->layer == LAYER_MASKED)
+			put_path(paths, &given->places, rule->text, rule->glob);
+	json_t *entries = json_array_size(paths) ? json_array() : NULL, *path;
+	size_t index;
+	json_array_foreach(paths, index, path)
+		json_array_append_new(entries,
+		                      json_pack("{s:O, s:O*, s:s}", "path", json_object_get(path, "path") ?: path,
+		                                "literal", json_object_get(path, "literal"), "mode", "mask"));
+	return entries;
+}
+
 static json_t *credentials_of(const struct file_rules *given)
 {
-	json_t *variables = given->hidden_variable_count ? json_array() : NULL;
+	json_t *variables = json_copy(given->masked_variables) ?: given->hidden_variable_count ? json_array() : NULL;
 	for (size_t i = 0; i < given->hidden_variable_count; i++)
 		json_array_append_new(variables,
 		                      json_pack("{s:s, s:s}", "name", given->hidden_variables[i], "mode", "deny"));
-	return json_pack("{s:o*, s:s*}", "envVars", variables, "preset", given->shows_keys ? "none" : NULL);
+	return json_pack("{s:o*, s:o*, s:s*}", "files", masked_files_of(given), "envVars", variables, "preset",
+	                 given->shows_keys ? "none" : NULL);
 }
 
 /* In this shape the list names every writable folder, so jaild's own defaults go in too. */
 static bool is_to_be_written(const struct file_rule *rule)
 {
 	if (file_list_allows(rule->list) && rule->layer != LAYER_GIVEN) /* in a file it would undo every layer */
+		return false;
+	if (rule->layer == LAYER_MASKED)
 		return false;
 	return rule->origin < FROM_DEFAULT || (rule->origin == FROM_DEFAULT && rule->list == ALLOW_WRITE);
 }
@@ -207,8 +227,9 @@ bool learn_paths_put(struct learn_paths *learn, json_t *root)
 		count += json_array_size(lists[list]);
 	if (given->may_write_git_config)
 		result |= json_object_set_new(section, "allowGitConfig", json_true());
-	if (given->hidden_variable_count || given->shows_keys)
-		result |= json_object_set_new(root, "credentials", credentials_of(given));
+	json_auto_t *credentials = credentials_of(given);
+	if (!credentials || json_object_size(credentials))
+		result |= json_object_set(root, "credentials", credentials);
 	return result == 0 && count <= FILE_RULES_MAX;
 }
 

@@ -86,7 +86,7 @@ static bool expands_secret(const struct file_rules *rules, const char *text)
 	for (const char *at = text; (at = strstr(at, "${")); at++) {
 		char name[HARMLESS_BYTES_MAX];
 		snprintf(name, sizeof(name), "%.*s", (int)strcspn(at + strlen("${"), ":}"), at + strlen("${"));
-		if (variable_is_agents_key(name) ||
+		if (variable_is_agents_key(name) || file_rules_is_masked(rules, name) ||
 		    fits_any(name, (const char *const *)rules->hidden_variables, rules->hidden_variable_count))
 			return true;
 	}

@@ -3,6 +3,7 @@
 #include "policy/settings/code.h"
 #include "policy/settings/network.h"
 #include "policy/settings/paths.h"
+#include "policy/settings/requests.h"
 #include "policy/settings/strays.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@ enum section {
 	PROXY = 1 << 6,
 	FILESYSTEM = 1 << 7,
 	CREDENTIALS = 1 << 8,
+	TLS = 1 << 9,
 	HOLDERS = RUNTIME_TOP | SANDBOX,
 	CLOSED_SECTIONS = NETWORK | PROXY | FILESYSTEM | CREDENTIALS,
 };
@@ -56,16 +58,17 @@ struct key {
 #define NET PART_NETWORK
 #define FILES PART_FILES
 #define AGENT PART_AGENT
+#define MASKS (PART_FILES | PART_MASKED_VARIABLES)
 #define RULES "[\"example.com\"]"
 #define PORTS "[5432, \"8000-8099\"]"
 
 // clang-format off
 static const struct key keys[] = {
-	{ TOP,     "sandbox",     NET | FILES | AGENT, ANYONE, .members = SANDBOX },
+	{ TOP,     "sandbox",     NET | MASKS | AGENT, ANYONE, .members = SANDBOX },
 	{ TOP,     "permissions", NET | FILES | AGENT, ANYONE, .members = PERMISSIONS },
 	{ HOLDERS, "network",     NET,   ANYONE, .members = NETWORK },
 	{ HOLDERS, "filesystem",  FILES, ANYONE, .members = FILESYSTEM },
-	{ HOLDERS, "credentials", FILES, ANYONE, .members = CREDENTIALS },
+	{ HOLDERS, "credentials", MASKS, ANYONE, .members = CREDENTIALS },
 	{ HOLDERS, "filesystem",  NET,   ANYONE, ANY, read_wish_for_file_rules },
 	{ HOLDERS, "credentials", NET,   ANYONE, ANY, read_wish_for_file_rules },
 
@@ -81,16 +84,17 @@ static const struct key keys[] = {
 	{ NETWORK, "publish",                   NET, NO_PROJECT, LIST,   read_publication, "[3000, \"8080:80\"]" },
 	{ NETWORK, "allowManagedDomainsOnly",   NET, MANAGED,    SWITCH, read_managed_domains_only },
 	{ NETWORK, "parentProxy",               NET, NO_PROJECT, .members = PROXY },
+	{ NETWORK, "tlsTerminate",              NET, ANYONE,     .members = TLS },
 	/* Rules for single requests: Claude Code's, and then sandbox-runtime's. */
 	{ NETWORK, "allow",                     NET, BY_ENTRY,   GRANTS, read_request_grant },
 	{ NETWORK, "ask",                       NET, ANYONE,     LIST,   read_request_denial },
 	{ NETWORK, "deny",                      NET, ANYONE,     LIST,   read_request_denial },
-	{ NETWORK, "allowWrite",                NET, BY_ENTRY,   LIST,   read_only_requests },
-	{ NETWORK, "allowRead",                 NET, ANYONE,     LIST,   read_partial_denial },
+	{ NETWORK, "allowWrite",                NET, BY_ENTRY,   LIST,   read_request_grant },
+	{ NETWORK, "allowRead",                 NET, BY_ENTRY,   LIST,   read_grant_of_reads },
 	{ NETWORK, "askRead",                   NET, ANYONE,     LIST,   read_request_denial },
-	{ NETWORK, "askWrite",                  NET, ANYONE,     LIST,   read_partial_denial },
+	{ NETWORK, "askWrite",                  NET, ANYONE,     LIST,   read_denial_of_writes },
 	{ NETWORK, "denyRead",                  NET, ANYONE,     LIST,   read_request_denial },
-	{ NETWORK, "denyWrite",                 NET, ANYONE,     LIST,   read_partial_denial },
+	{ NETWORK, "denyWrite",                 NET, ANYONE,     LIST,   read_denial_of_writes },
 	/* Filters that jaild cannot stand in for. */
 	{ NETWORK, "httpProxyPort",             NET, NO_PROJECT, ANY,    read_unenforceable },
 	{ NETWORK, "socksProxyPort",            NET, NO_PROJECT, ANY,    read_unenforceable },
@@ -107,12 +111,14 @@ static const struct key keys[] = {
 	{ NETWORK, "default",                   NET, ANYONE },
 	{ NETWORK, "deniedDomainReasons",       NET, ANYONE },
 	{ NETWORK, "ruleCallbacks",             NET, ANYONE },
-	{ NETWORK, "tlsTerminate",              NET, ANYONE },
 	{ NETWORK, "trustGitOverSsh",           NET, ANYONE },
 
 	{ PROXY, "http",    NET, NO_PROJECT, ANY, read_proxy_for_http },
 	{ PROXY, "https",   NET, NO_PROJECT, ANY, read_proxy_for_tunnels },
 	{ PROXY, "noProxy", NET, NO_PROJECT, ANY, read_proxy_bypass },
+
+	{ TLS, "excludeDomains",   NET, ANYONE,  LIST, read_unopened_host },
+	{ TLS, "extraCaCertPaths", NET, TRUSTED, LIST, read_extra_root },
 
 	{ FILESYSTEM, "allowWrite",                FILES, BY_ENTRY, GRANTS, read_allow_write },
 	{ FILESYSTEM, "denyWrite",                 FILES, ANYONE,   LIST,   read_deny_write },
@@ -128,10 +134,10 @@ static const struct key keys[] = {
 	{ RUNTIME_TOP, "mandatoryDenySearchDepth", FILES, TRUSTED,  ANY,    read_search_depth },
 
 	{ CREDENTIALS, "files",                FILES, ANYONE,   LIST, read_secret_file },
-	{ CREDENTIALS, "envVars",              FILES, ANYONE,   LIST, read_secret_variable },
+	{ CREDENTIALS, "envVars",              MASKS, ANYONE,   LIST, read_secret_variable },
 	{ CREDENTIALS, "preset",               FILES, BY_ENTRY, ANY,  read_preset },
-	{ CREDENTIALS, "allowPlaintextInject", FILES, ANYONE },
-	{ CREDENTIALS, "awsPairs",             FILES, ANYONE },
+	{ CREDENTIALS, "allowPlaintextInject", FILES, ANYONE,   ANY,  read_unhonoured },
+	{ CREDENTIALS, "awsPairs",             FILES, ANYONE,   ANY,  read_unhonoured },
 	{ CREDENTIALS, "sigv4",                FILES, ANYONE },
 
 	{ PERMISSIONS, "allow",                               NET,   BY_ENTRY, LIST,   read_host_permission },
@@ -261,7 +267,8 @@ static int read_member(struct reader *reader, unsigned section, const char *name
 			return place_fault(reader);
 		reader->key[above] = '\0';
 	}
-	return is_known || !(section & CLOSED_SECTIONS) ? 0 : refuse_unknown(reader, section, name);
+	bool is_closed = section & CLOSED_SECTIONS && reader->part != PART_MASKED_VARIABLES;
+	return is_known || !is_closed ? 0 : refuse_unknown(reader, section, name);
 }
 
 static int read_section(struct reader *reader, unsigned section, json_t *object)
@@ -285,7 +292,7 @@ static void consider_network_keys(struct nearest *nearest)
 {
 	for (const struct key *key = keys; key < keys + COUNT(keys); key++)
 		if (key->sections == NETWORK && key->read != read_publication &&
-		    (key->example || key->need == MANAGED || key->members))
+		    (key->example || key->need == MANAGED || key->members == PROXY))
 			nearest_consider(nearest, key->name);
 }
 
@@ -295,7 +302,7 @@ int keys_read(struct reader *reader)
 	if (file->kind == SOURCE_SERVERS)
 		return read_section(reader, SERVERS_TOP, file->root);
 	int result = read_section(reader, file->kind == SOURCE_NAMED ? TOP | RUNTIME_TOP : TOP, file->root);
-	return result ?: strays_check(reader, consider_network_keys);
+	return result ?: requests_end(reader) ?: strays_check(reader, consider_network_keys);
 }
 
 bool keys_is_learnable(const char *name)

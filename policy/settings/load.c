@@ -48,9 +48,10 @@ static int read_part(struct settings *settings, const struct settings_file *file
 {
 	struct reader reader = { settings, file, part, fault, .rules = rules };
 	size_t first_warning = settings->warnings.count, first_rule = settings->policy.allow.count;
-	if (rules)
+	if (part & (PART_FILES | PART_AGENT))
 		paths_begin(&reader);
 	int result = keys_read(&reader);
+	ruleset_free(&reader.whole_hosts);
 	if (result == 0 && reader.lists_all_hosts)
 		result = managed_domains_add_file(&settings->managed, &settings->policy.allow, first_rule, fault);
 	if (!file->path[0])
@@ -69,15 +70,31 @@ int settings_read_network(struct settings *settings, struct fault *fault)
 	return 0;
 }
 
-int settings_read_files(struct settings *settings, struct file_rules *rules, struct fault *fault)
+static int read_all(struct settings *settings, enum part part, struct file_rules *rules, struct fault *fault)
 {
 	for (const struct settings_file *file = settings->files; file; file = file->next)
-		if (read_part(settings, file, PART_FILES, rules, fault) < 0)
-			return -EINVAL;
-	for (const struct settings_file *file = settings->files; file && settings->trust; file = file->next)
-		if (read_part(settings, file, PART_AGENT, rules, fault) < 0)
+		if (read_part(settings, file, part, rules, fault) < 0)
 			return -EINVAL;
 	return 0;
+}
+
+int settings_read_files(struct settings *settings, struct file_rules *rules, struct fault *fault)
+{
+	rules->secrets = &settings->secrets;
+	return read_all(settings, PART_FILES, rules, fault)
+	               ?: settings->trust ? read_all(settings, PART_AGENT, rules, fault)
+	                                  : 0;
+}
+
+int settings_mask_variables(struct settings *settings, struct fault *fault)
+{
+	struct file_rules rules = { 0 };
+	file_rules_init(&rules, &(struct file_places){ 0 }, &settings->warnings);
+	int result = read_all(settings, PART_MASKED_VARIABLES, &rules, fault);
+	for (size_t i = 0; i < rules.hidden_variable_count; i++)
+		unsetenv(rules.hidden_variables[i]);
+	file_rules_free(&rules);
+	return result;
 }
 
 static int take_named(struct settings *settings, const char *path, json_t *root, struct fault *fault)

@@ -23,3 +23,6 @@ int settings_read_network(struct settings *settings, struct fault *fault);
 
 /* Reads what all the files say of files and, under `jaild agent`, of the agent. */
 int settings_read_files(struct settings *settings, struct file_rules *rules, struct fault *fault);
+
+/* In its place, if files are not confined. A variable that cannot be masked is unset in this process. */
+int settings_mask_variables(struct settings *settings, struct fault *fault);

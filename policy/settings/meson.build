@@ -1,6 +1,8 @@
 sources += files(
   'anchor.c',
   'code.c',
+  'credentials.c',
+  'extraction.c',
   'keys.c',
   'load.c',
   'network.c',
@@ -8,6 +10,7 @@ sources += files(
   'paths.c',
   'place.c',
   'reader.c',
+  'requests.c',
   'strays.c',
   'variables.c',
 )

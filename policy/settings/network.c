@@ -54,7 +54,7 @@ static int parse(const struct reader *reader, struct bytes text, bool is_denial,
 #define AUTO_RULESET __attribute__((cleanup(ruleset_free)))
 
 /* A request has the real path, since a link may change. But $SSH_AUTH_SOCK is the user's, and changes at each login. */
-static int allow(const struct reader *reader, struct bytes text)
+int network_allow(const struct reader *reader, struct bytes text)
 {
 	AUTO_RULESET struct ruleset parsed = { 0 };
 	if (parse(reader, text, false, &parsed) < 0)
@@ -91,8 +91,8 @@ static struct bytes widen(const struct reader *reader, struct bytes text, char o
 	return bytes_of(out);
 }
 
-/* The rule also joins `also`, unless that is NULL. Being quiet is a grant: it keeps a denial from the user. */
-static int deny(const struct reader *reader, struct bytes text, struct ruleset *also)
+/* Being quiet is a grant: it keeps a denial from the user. */
+int network_deny(const struct reader *reader, struct bytes text, struct ruleset *also)
 {
 	struct policy *policy = &reader->settings->policy;
 	AUTO_RULESET struct ruleset parsed = { 0 };
@@ -109,14 +109,14 @@ static int deny_entry(const struct reader *reader, json_t *entry, struct ruleset
 {
 	char number[NUMBER_TEXT_MAX];
 	const char *text = text_of(reader, entry, number);
-	return text ? deny(reader, bytes_of(text), also) : -EINVAL;
+	return text ? network_deny(reader, bytes_of(text), also) : -EINVAL;
 }
 
 int read_allow_rule(struct reader *reader, json_t *value)
 {
 	char number[NUMBER_TEXT_MAX];
 	const char *text = text_of(reader, value, number);
-	return text ? allow(reader, bytes_of(text)) : -EINVAL;
+	return text ? network_allow(reader, bytes_of(text)) : -EINVAL;
 }
 
 int read_deny_rule(struct reader *reader, json_t *value)
@@ -142,7 +142,7 @@ static int read_ports(struct reader *reader, json_t *entry)
 		return -EINVAL;
 	struct bytes ports = bytes_trim(bytes_of(text));
 	snprintf(rule, sizeof(rule), "localhost:%.*s", BYTES_ARGS(ports));
-	if (strspn((const char *)ports.at, "0123456789-") == ports.len && allow(reader, bytes_of(rule)) == 0)
+	if (strspn((const char *)ports.at, "0123456789-") == ports.len && network_allow(reader, bytes_of(rule)) == 0)
 		return 0;
 	return lookalike_refuse(ports, reader->fault)
 	               ?: fault_set(reader->fault, 0, "[5432, \"8000-8099\"]",
@@ -152,7 +152,7 @@ static int read_ports(struct reader *reader, json_t *entry)
 int read_local_ports(struct reader *reader, json_t *value)
 {
 	if (json_is_boolean(value))
-		return json_is_true(value) ? allow(reader, bytes_of("localhost")) : 0;
+		return json_is_true(value) ? network_allow(reader, bytes_of("localhost")) : 0;
 	if (!json_is_array(value))
 		return fault_set(reader->fault, 0, "[5432, \"8000-8099\"]",
 		                 "it must be true, false or a list of ports");
@@ -170,14 +170,14 @@ int read_unix_socket(struct reader *reader, json_t *value)
 	bool at_home = home && bytes_drop_prefix(&path, "~/");
 	if (asprintf(&rule, "unix:%s%s%.*s", at_home ? home : "", at_home ? "/" : "", BYTES_ARGS(path)) < 0)
 		return fault_no_memory(reader->fault);
-	int result = allow(reader, bytes_of(rule));
+	int result = network_allow(reader, bytes_of(rule));
 	free(rule);
 	return result;
 }
 
 int read_all_unix_sockets(struct reader *reader, json_t *value)
 {
-	return allow(reader, bytes_of("unix:*"));
+	return network_allow(reader, bytes_of("unix:*"));
 }
 
 int read_host_match(struct reader *reader, json_t *value)
@@ -235,62 +235,37 @@ int read_proxy_bypass(struct reader *reader, json_t *value)
 	return reader_each(reader, value, read_bypass_entry);
 }
 
-enum request_rule {
-	GRANT,
-	DENIAL,
-	GRANT_OF_ONLY_THOSE,
-};
-
-/* `entry` is a host, perhaps with a path. `is_narrower` means that the rest of the entry covers only some requests. */
-static int take_requests(struct reader *reader, enum request_rule kind, json_t *entry, bool is_narrower)
+int network_parse_host(const struct reader *reader, struct bytes text, bool is_denial, struct rule *out,
+                       struct rule_strings *strings)
 {
-	const char *text = json_string_value(reader->entry = entry);
-	if (!text)
-		return fault_set(reader->fault, 0, "\"example.com\", or {\"domain\": \"example.com\"}",
-		                 "each entry must name a host");
-	struct bytes path = bytes_of(text), host = path;
-	is_narrower |= bytes_until(&path, '/', &host) && path.len && !bytes_is(path, "**");
-	if (kind != DENIAL && !is_narrower)
-		return allow(reader, host);
-	if (is_narrower)
-		reader_warn(reader, "%s: %s %.*s, since jaild cannot tell its requests apart", reader->key,
-		            kind == GRANT ? "left out" : "denied all of", BYTES_ARGS(host));
-	return kind == GRANT ? 0 : deny(reader, host, NULL);
+	char wider[RULE_TEXT_MAX];
+	if (rule_parse(is_denial ? widen(reader, text, wider) : text, out, strings, reader->fault) < 0)
+		return -EINVAL;
+	return out->kind > RULE_ANY || out->is_udp || out->methods
+	               ? fault_set(reader->fault, 0, "example.com or *.example.com:443", "'%s' is no host", out->text)
+	               : 0;
 }
 
-/* Claude Code has the hosts under "domain", and sandbox-runtime under "path". Any other member but these narrows it. */
-static int read_request_rule(struct reader *reader, json_t *entry, enum request_rule kind, bool is_narrower)
+int read_unopened_host(struct reader *reader, json_t *value)
 {
-	json_t *hosts = json_object_get(entry, "domain") ?: json_object_get(entry, "path") ?: entry, *member;
-	const char *name;
-	json_object_foreach(entry, name, member)
-		is_narrower |= member != hosts && strcmp(name, "reason") != 0 && strcmp(name, "yesLasts") != 0;
-	if (!json_is_array(hosts))
-		return take_requests(reader, kind, hosts, is_narrower);
-	int result = 0;
-	for (size_t i = 0; result == 0 && i < json_array_size(hosts); i++)
-		result = take_requests(reader, kind, json_array_get(hosts, i), is_narrower);
-	return result;
+	struct rule rule;
+	struct rule_strings strings;
+	if (network_parse_host(reader, bytes_of(json_string_value(value) ?: ""), true, &rule, &strings) < 0)
+		return -EINVAL;
+	return rule.kind == RULE_ANY ? fault_set(reader->fault, 0, "naming each host", "'*' cannot be excluded")
+	                             : ruleset_add(&reader->settings->secrets.unopened, &rule, reader->fault);
 }
 
-int read_request_grant(struct reader *reader, json_t *value)
+int read_extra_root(struct reader *reader, json_t *value)
 {
-	return read_request_rule(reader, value, GRANT, false);
-}
-
-int read_request_denial(struct reader *reader, json_t *value)
-{
-	return read_request_rule(reader, value, DENIAL, false);
-}
-
-int read_partial_denial(struct reader *reader, json_t *value)
-{
-	return read_request_rule(reader, value, DENIAL, true);
-}
-
-int read_only_requests(struct reader *reader, json_t *value)
-{
-	return read_request_rule(reader, value, GRANT_OF_ONLY_THOSE, false);
+	struct settings *settings = reader->settings;
+	const char *path = json_string_value(value) ?: "";
+	if (path[0] != '/') {
+		reader_warn(reader, "%s: left out '%s', which is no absolute path", reader->key, path);
+		return 0;
+	}
+	settings->extra_roots = settings->extra_roots ?: json_array();
+	return json_array_append(settings->extra_roots, value) < 0 ? fault_no_memory(reader->fault) : 0;
 }
 
 int read_unenforceable(struct reader *reader, json_t *value)
@@ -324,7 +299,7 @@ int read_host_permission(struct reader *reader, json_t *value)
 	struct bytes host;
 	int result = reader_takes_permissions(reader) ? find_host(reader, value, false, &host) : 0;
 	if (result > 0)
-		result = allow(reader, host);
+		result = network_allow(reader, host);
 	return result < 0 ? reader_pass_over_grant(reader, json_string_value(value)) : 0;
 }
 
@@ -332,5 +307,5 @@ int read_host_prohibition(struct reader *reader, json_t *value)
 {
 	struct bytes host;
 	int result = find_host(reader, value, true, &host);
-	return result > 0 ? deny(reader, host, NULL) : result;
+	return result > 0 ? network_deny(reader, host, NULL) : result;
 }

@@ -1,11 +1,13 @@
 #include "policy/settings/paths.h"
 
 #include "common/json_fields.h"
+#include "policy/settings/credentials.h"
 #include "policy/settings/path_rules.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define MANAGED_READS "filesystem.allowManagedReadPathsOnly"
 
@@ -227,24 +229,38 @@ static const char *read_credential(const struct reader *reader, json_t *entry, c
 		          "each entry must have a \"%s\", and a \"mode\" that is \"deny\" or \"mask\"", key);
 		return NULL;
 	}
-	if (is_mask(entry))
-		reader_warn(reader, "%s is denied, not masked: jaild does not open TLS", text);
 	return text;
 }
 
 int read_secret_file(struct reader *reader, json_t *value)
 {
-	/* Claude Code goes on masking files when its filesystem section is disabled. */
-	if (is_disabled(reader) && (is_at_top(reader) || !is_mask(value)))
+	if (is_disabled(reader) && !is_mask(value))
 		return 0;
-	return read_credential(reader, value, "path") ? add_entry(reader, value, spelling_in_section(reader, DENY_READ))
-	                                              : -EINVAL;
+	if (!read_credential(reader, value, "path"))
+		return -EINVAL;
+	struct file_spelling spelling = spelling_in_section(reader, DENY_READ);
+	int masked = is_mask(value) ? credentials_mask_file(reader, value, spelling) : 0;
+	if (is_mask(value) && reader->file->is_trusted) /* an exception that was meant for stand-ins must not show it */
+		spelling.layer = LAYER_MASKED;
+	return masked ? MIN(masked, 0) : add_entry(reader, value, spelling);
 }
 
 int read_secret_variable(struct reader *reader, json_t *value)
 {
+	if (reader->part == PART_MASKED_VARIABLES && !is_mask(value))
+		return 0;
 	const char *name = read_credential(reader, value, "name");
-	return name ? file_rules_hide_variable(reader->rules, name, reader->fault) : -EINVAL;
+	int masked = !name ? -EINVAL : is_mask(value) ? credentials_mask_variable(reader, value, name) : 0;
+	return masked ? MIN(masked, 0) : file_rules_hide_variable(reader->rules, name, reader->fault);
+}
+
+int read_unhonoured(struct reader *reader, json_t *value)
+{
+	if (json_is_true(value) || json_array_size(value))
+		reader_warn(reader,
+		            "%s is left out: a secret goes only into headers, and only over TLS or to localhost",
+		            reader->key);
+	return 0;
 }
 
 static bool is_preset(json_t *value, const char *name)

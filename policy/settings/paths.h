@@ -14,7 +14,7 @@ void paths_begin(struct reader *reader);
 
 value_reader read_allow_write, read_deny_write, read_deny_read, read_allow_read, read_closed_path, read_added_folder;
 value_reader read_git_config, read_disabled, read_default, read_search_depth, read_block_of_reads;
-value_reader read_secret_file, read_secret_variable, read_preset;
+value_reader read_secret_file, read_secret_variable, read_unhonoured, read_preset;
 
 /* Entries of permissions.allow and permissions.deny. */
 value_reader read_path_permission, read_path_prohibition;

@@ -8,8 +8,9 @@
 /* A file is read a part at a time, since its paths mean something only once all flags and files are known. */
 enum part {
 	PART_NETWORK = 1 << 0,
-	PART_FILES = 1 << 1, /* only if files are confined */
-	PART_AGENT = 1 << 2, /* after that, and only under `jaild agent` */
+	PART_FILES = 1 << 1,            /* only if files are confined */
+	PART_AGENT = 1 << 2,            /* after that, and only under `jaild agent` */
+	PART_MASKED_VARIABLES = 1 << 3, /* only if files are not confined */
 };
 
 struct reader {
@@ -23,9 +24,10 @@ struct reader {
 	char key[256];  /* with those above it, as in "sandbox.network.deniedDomains" */
 	json_t *entry;  /* of a list */
 	bool is_fault_placed;
-	bool lists_all_hosts; /* the file sets allowManagedDomainsOnly */
+	bool lists_all_hosts;       /* the file sets allowManagedDomainsOnly */
+	struct ruleset whole_hosts; /* see requests.h */
 
-	/* For PART_FILES and PART_AGENT. */
+	/* For the parts after PART_NETWORK. */
 	struct file_rules *rules;
 	struct settings_place place;
 };

@@ -88,9 +88,9 @@ def test_the_output_of_a_policy_helper_is_the_managed_settings(agent, managed):
 @pytest.mark.parametrize("settings, allowed, denied", [
     ({"sandbox": {"credentials": {"preset": "standard"}}}, [], []),
     (network(tlsTerminate={}, allowedDomains=["a.test"]), ["a.test"], []),
-    (network(allow=[{"domain": "a.test"}, {"domain": "b.test", "methods": ["GET"]}],
-             deny=[{"domain": "c.test", "methods": ["POST"]}], ask=[{"domain": "d.test"}]),
-     ["a.test"], ["c.test", "d.test"]),
+    (network(allow=[{"domain": "a.test"}, {"domain": "b.test:443", "access": "read"}],
+             deny=[{"domain": "c.test", "when": "request_method == 'POST'"}], ask=[{"domain": "d.test"}]),
+     ["READ b.test", "a.test"], ["c.test", "d.test"]),
     ({"permissions": {"deny": ["WebFetch(domain:logs.*.a.test)"]}}, [], ["*.a.test"]),
 ], ids=json.dumps)
 @pytest.mark.parametrize("name", [USERS, PROJECTS])

@@ -129,7 +129,7 @@ def test_credentials_hide_files_and_unset_variables(tree):
     done = tree.run("echo ${DENIED-unset} ${MASKED-unset} $KEPT", *options)
     assert done.stdout == "unset unset c\n"
     assert [line.split(": ")[2] for line in done.stderr.splitlines()] == [
-        "~/masked is denied, not masked", "MASKED is denied, not masked"]
+        "~/masked is hidden, not masked", "MASKED is unset, not masked"]
 
 
 @pytest.mark.parametrize("name, counts", [("home/.claude/settings.json", True), ("project/.claude/a.json", False)])

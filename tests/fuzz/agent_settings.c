@@ -26,7 +26,7 @@ static void require_nothing_beyond_the_default(const struct settings *settings, 
 		        (rule->kind == RULE_LOCALHOST && rule->low == rule->high));
 	}
 	REQUIRE(!policy->quiet.count && !settings->publications.count && !settings->names_upstream);
-	REQUIRE(!settings->runs_commands_unasked);
+	REQUIRE(!settings->runs_commands_unasked && !settings->secrets.count && !settings->extra_roots);
 	REQUIRE(!rules->protects_no_names && !rules->may_write_git_config && !rules->shows_keys);
 	for (const struct file_rule *rule = STAILQ_FIRST(&rules->all); rule; rule = STAILQ_NEXT(rule, link))
 		if (rule->file && file_list_allows(rule->list))

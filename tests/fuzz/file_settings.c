@@ -23,8 +23,9 @@ static void require_sound_rule(const struct file_rule *rule)
 	REQUIRE(rule->text[0] == '/' && length < PATH_MAX && (length == 1 || rule->text[length - 1] != '/'));
 	REQUIRE(!strstr(rule->text, "//") && !strstr(rule->text, "/./"));
 	REQUIRE(!rule->glob == !rule->fixed);
-	if (rule->glob)
-		REQUIRE(rule->fixed < length && glob_covers(rule->glob, rule->text + rule->fixed));
+	REQUIRE(rule->fixed < length);
+	if (rule->glob && length - rule->fixed <= NAME_MAX) /* no pattern covers a name that no file can have */
+		REQUIRE(glob_covers(rule->glob, rule->text + rule->fixed));
 }
 
 struct demands {
@@ -57,13 +58,15 @@ static void require_no_denial_to_be_lost(const struct file_rules *rules, const s
 		require_sound_rule(rule);
 		denials += !file_list_allows(rule->list);
 	}
-	REQUIRE(denials >= demands.denials && rules->hidden_variable_count == demands.variables);
+	REQUIRE(denials >= demands.denials &&
+	        rules->hidden_variable_count + json_array_size(rules->masked_variables) == demands.variables);
 	REQUIRE(!rules->protects_no_names || (demands.may_open && rules->warnings->count));
 	REQUIRE(rules->search_depth <= SEARCH_DEPTH_MAX);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	setenv("TOKEN", "key=made-up-1, key = \"made_up.2\"\n", 1);
 	struct bytes rest = { data, size }, json;
 	struct settings settings = { 0 };
 	bool are_parsed = true;

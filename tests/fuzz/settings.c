@@ -11,6 +11,8 @@ static void require_canonical_set(const struct ruleset *set)
 static void require_deny_to_win(const struct policy *policy, const struct rule *denial)
 {
 	struct destination to = destination_of_endpoint(&(struct endpoint){ denial->network, denial->high });
+	if (denial->methods)
+		return;
 	if (denial->kind == RULE_NAME)
 		REQUIRE(destination_of_host(bytes_of(denial->key), denial->high, &to));
 	if (rule_is_unix(denial))

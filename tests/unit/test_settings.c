@@ -3,6 +3,7 @@
 
 /* The JSON in this file has ' for ". */
 #define NETWORK(keys) "{'network':{" keys "}}"
+#define ALL ":1-65535"
 
 static struct settings settings;
 static struct fault fault;
@@ -44,6 +45,24 @@ static const struct {
 	{ "{'network':{},'permissions':{'allow':['WebFetch(domain:a.test)','Bash(ls)','WebFetch']}}", "a.test", "" },
 	{ "{'network':{},'permissions':{'deny':['WebFetch(domain:*.a.test)']}}", "", "*.a.test" },
 	{ "{'permissions':{'allow':['webfetch(domain:a.test)'],'deny':['webfetch(domain:b.test)']}}", "", "b.test" },
+	{ NETWORK("'allowedDomains':['FETCH a.test'],'deniedDomains':['* *.b.test/c*','PUT *:80/d']"), "FETCH a.test",
+	  "* *.b.test/c* PUT *:80/d" },
+	{ NETWORK("'allowWrite':['a.test','b.test/**'],'denyRead':['c.test/']"), "a.test b.test", "c.test" },
+	{ NETWORK("'allowRead':['a.test:443','b.test:1/c','b.test:2/*.js','b.test:3/*/']"),
+	  "READ a.test READ b.test:1/c/** READ b.test:2/*.js READ b.test:3/*/**", "" },
+	{ NETWORK("'allowWrite':['a.b.test','c.test'],'allowRead':['*.b.test']"),
+	  "* a.b.test" ALL " READ *.b.test" ALL " a.b.test c.test", "" },
+	{ NETWORK("'allowWrite':[{'path':'a.test','when':1},'b.test/v[12]']"),
+	  "* a.test" ALL "/%00 * b.test" ALL "/%00", "" },
+	{ NETWORK("'denyWrite':['a.test:1/b/**','[::2]']"), "", "WRITE a.test:1/b WRITE a.test:1/b.* WRITE [::2]" ALL },
+	{ NETWORK("'askRead':['a.test:1/v[12]/b','a.test:2/b**/c',{'path':'b.test','unless':['b.test/c']}]"), "",
+	  "* a.test:1/v* * a.test:2/* b.test" },
+	{ NETWORK("'askWrite':['*-a.b.test:1','*:2']"), "", "WRITE localhost:2 WRITE *.b.test:1 WRITE *:2" },
+	{ NETWORK("'allow':[{'domain':['a.test:1','b.test:1'],'access':'read','path':'/c/**'}],"
+	          "'deny':[{'domain':'a.test:1','access':'write','path':['/d*','e'],'reason':'f'}]"),
+	  "READ a.test:1/c/** READ b.test:1/c/**", "WRITE a.test:1 WRITE a.test:1/d*" },
+	{ NETWORK("'ask':[{'domain':'a.test','access':'read'},{'domain':'b.test','mutations':[]}]"), "",
+	  "a.test b.test" },
 	{ "\xef\xbb\xbf{\r\n'network':{'allowedDomains':['a.test']}\r\n}\r\n", "a.test", "" },
 };
 
@@ -96,6 +115,10 @@ static const struct {
 	{ "{'network':[]}", "network: it must be an object" },
 	{ NETWORK("'allowDomains':[]"), "\"allowDomains\"; the nearest known key is \"allowedDomains\"" },
 	{ NETWORK("'allowGitConfig':true"), "unknown key \"allowGitConfig\"" },
+	{ NETWORK("'allowRead':['unix:*']"), "is no host" },
+	{ NETWORK("'denyWrite':[{'path':[]}]"), "must name a host" },
+	{ NETWORK("'deny':[{'domain':'a.test/b','path':'/c'}]"), "must name a host" },
+	{ NETWORK("'tlsTerminate':{'excludeDomains':['*']}"), "cannot be excluded" },
 	{ NETWORK("'mitmProxy':{}"), "mitmProxy: jaild cannot enforce this" },
 	{ "{'sandbox':" NETWORK("'httpProxyPort':1") "}", "sandbox.network.httpProxyPort: jaild cannot" },
 	{ NETWORK("'deniedDomains':'a.test'"), "deniedDomains: it must be a list" },
@@ -143,6 +166,16 @@ START_TEST(proxies_and_publications_merge_across_files)
 }
 END_TEST
 
+START_TEST(the_hosts_that_stay_closed_and_the_extra_roots_are_kept)
+{
+	ck_assert_int_eq(parse(NETWORK("'tlsTerminate':{'excludeDomains':['*.a.test'],'extraCaCertPaths':['/a','b']}")),
+	                 0);
+	ck_assert_str_eq(rules_of(&settings.secrets.unopened), "*.a.test");
+	ck_assert(json_array_size(settings.extra_roots) == 1 && settings.warnings.count == 1);
+	settings_free(&settings);
+}
+END_TEST
+
 static const struct {
 	const char *json;
 	bool noticed;
@@ -186,6 +219,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, each_key_gives_exactly_its_rules, 0, COUNT(files));
 	tcase_add_loop_test(tests, a_bad_file_names_its_cause_and_no_password, 0, COUNT(errors));
 	tcase_add_test(tests, proxies_and_publications_merge_across_files);
+	tcase_add_test(tests, the_hosts_that_stay_closed_and_the_extra_roots_are_kept);
 	tcase_add_loop_test(tests, a_file_that_would_confine_more_than_the_network_is_noticed, 0, COUNT(sections));
 	tcase_add_test(tests, a_file_loads_up_to_the_size_limit);
 	tcase_add_test(tests, an_error_names_the_file);
