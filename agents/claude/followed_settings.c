@@ -64,7 +64,7 @@ static int take_denials(const struct file_rules *present, const struct source *s
 	struct trust trust = { 0 };
 	/* Read alone, a file could set its lists aside, although the other files have ruled that out at the start. */
 	struct settings settings = { .trust = &trust, .keeps_file_lists = !present->protects_no_names };
-	struct file_rules rules = { .shows_keys = present->shows_keys };
+	struct file_rules rules = { .shows_keys = present->shows_keys, .running = present };
 	file_rules_init(&rules, &present->places, &settings.warnings);
 	int result =
 	        settings_add_file(&settings, source->path, json_incref(root), source->kind, source->is_trusted, fault);

@@ -448,6 +448,8 @@ int options_settle_files(struct options *options, struct fault *fault)
 	if (files->confines)
 		result = file_options_read(files, &options->settings, &options->user, fault)
 		                 ?: file_options_survey(files, &options->settings, &options->user, flags, fault);
+	else
+		result = settings_mask_variables(&options->settings, fault);
 	settings_forget_files(&options->settings);
 	return result;
 }
