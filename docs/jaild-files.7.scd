@@ -248,7 +248,8 @@ _file_.
   },
   "credentials": {
     "files": [{"path": "~/token", "mode": "deny"}],
-    "envVars": [{"name": "GITHUB_TOKEN", "mode": "deny"}]
+    "envVars": [{"name": "API_TOKEN", "mode": "mask",
+                 "injectHosts": ["api.example.com"]}]
   }
 }
 ```
@@ -287,10 +288,42 @@ the search for protected names.
 
 ## credentials
 
-Each of *files* is hidden, and each of *envVars* is unset. The mode "mask" is treated as
-"deny" with a warning, since jaild does not open TLS, so *allowPlaintextInject*,
-*awsPairs* and *sigv4* have no effect. *preset* is "standard", or "none" to hide no
-stores of keys.
+With the mode "deny", each of *files* is hidden, and each of *envVars* is unset. *preset*
+is "standard", or "none" to hide no stores of keys.
+
+With the mode "mask", the value becomes a secret: commands see a stand-in, and the hosts
+in *injectHosts* get the real value. See *jaild-secrets*(7). Only a well-known variable
+needs no hosts. Under *jaild agent*, a project's entry needs *jaild trust*. Variables are
+masked even with *--no-confine-files*.
+
+A masked file is a read-only copy, made at the start, of a text of up to 1 MiB. It can be
+read even within a store of keys. In ~/.npmrc, gh's hosts.yml and the other settings that
+commands get without their tokens, each token that is alone on its line is a secret. Any
+other file is one secret as a whole, unless the entry has one of these:
+
+*extract*
+	A JavaScript regular expression, as in "token: (\\\\S+)". The first group of each match
+	is a secret, wherever else it stands too, so *maskDuplicates* always holds. A variable
+	can have one as well. jaild reads up to 512 ASCII characters, 8 groups and 8 anchors,
+	with counts that add up to 512. It does not read lazy repetition, a repeated or named
+	group, lookaround, back references, \\B, \\x or \\u. Of several matches at one place it
+	takes the longest.
+
+*decode*
+	Each JWT in the file, or the whole variable, is a secret, whatever *maskClaims* lists.
+	Its stand-in is no JWT.
+
+What cannot be masked is denied, with a warning: an entry with no hosts, a folder, a
+pattern, a link out of the working folder, a value that is too short or too long, or an
+*extract* that jaild cannot read or that matches nothing. The last two give status 125 if
+*onExtractNoMatch* is "error". An entry that is added while an agent runs denies too, and a
+change to one counts from the next start.
+
+A denial of the same variable or file wins, and no exception shows a masked file's real
+text. *--learn* writes a masked file's entry without its hosts, which hides it.
+
+*allowPlaintextInject*, *awsPairs* and *sigv4* have no effect. jaild signs nothing, so AWS
+refuses a request that was signed with a stand-in.
 
 ## permissions
 

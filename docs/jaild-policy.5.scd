@@ -131,7 +131,7 @@ A settings file is strict JSON of up to 4 MiB, with no comments, trailing commas
 duplicate keys. The object at *network* or *sandbox.network* takes these keys:
 
 *allowedDomains*
-	Allow rules of any kind.
+	Allow rules of any kind. One for requests must start with its methods, or with \*.
 
 *deniedDomains*, *deniedResolvedAddresses*
 	Deny rules of any kind. A wildcard within a name denies all below it, with a warning:
@@ -163,18 +163,33 @@ duplicate keys. The object at *network* or *sandbox.network* takes these keys:
 *publish*
 	Values for *--publish*.
 
-*allow*, *allowWrite*
-	Other sandboxes' rules for single requests, which jaild cannot tell apart. An entry
-	that covers a whole host allows it. A narrower one gets a warning: *allow* leaves it
-	out, and *allowWrite* denies its host.
+*allowRead*, *allowWrite*
+	sandbox-runtime's grants of requests, as in ["docs.example.com", "example.com/api"].
+	The first allows READ, and the second every method. An entry with no port is for every
+	port, and a path with no wildcard covers what is below it. A host that has such a grant
+	takes no other requests, whatever *allowedDomains* says.
 
-*ask*, *deny*, *allowRead*, *askRead*, *askWrite*, *denyRead*, *denyWrite*
-	More such lists. Each entry denies its whole host.
+*denyRead*, *askRead*, *denyWrite*, *askWrite*
+	Its denials, since nobody is asked. The first two deny every method, and the others
+	WRITE. A denial of /a covers /a.json too, and the host \* covers localhost.
+
+*allow*, *ask*, *deny*
+	The same in Claude Code, whose entries have a *domain*, and may have a *path* and an
+	*access*: "read" for a grant, or "write" for a denial.
+
+	In all these lists, jaild cannot judge *when*, *unless*, *mutations*, or a path with ?
+	or brackets. It warns, and denies more or grants nothing. Such a grant shows as a rule
+	for the path /%00, which only closes the host to other requests.
+
+*tlsTerminate*
+	Hosts in its *excludeDomains* get no secret, but request rules still hold for them. Once
+	jaild opens any TLS, commands also trust the certificates in *extraCaCertPaths*, whose
+	paths must be absolute. Its other keys have no effect.
 
 *strictAllowlist*
 	See *jaild-agent*(1).
 
-*allowLocalBinding*, *allowMachLookup*, *allowPlaintextHeaderSet*, *ambiguousRequestTarget*, *covers*, *default*, *deniedDomainReasons*, *ruleCallbacks*, *tlsTerminate*, *trustGitOverSsh*
+*allowLocalBinding*, *allowMachLookup*, *allowPlaintextHeaderSet*, *ambiguousRequestTarget*, *covers*, *default*, *deniedDomainReasons*, *ruleCallbacks*, *trustGitOverSsh*
 	Accepted, with no effect. The command may always bind a port.
 
 Any other key there gives status 125, so that a typo cannot widen the policy.
