@@ -9,12 +9,11 @@ from pathlib import Path
 import pytest
 
 from world import UID
-from world.init import mount
 from world.jail import command_line
+from world.sandbox_runtime import under_sandbox_runtime
 from world.services import new_folder
 
 ROOT = Path(__file__).parents[2]
-FETCHED = ROOT / "build/peers/node_modules"
 
 # `listed_as` is the first cell of a row in docs/migrating.md.
 Differs = namedtuple("Differs", "sandbox_runtime jaild listed_as")
@@ -91,16 +90,6 @@ for path; do
 done 2>/dev/null; echo end"""
 
 
-@pytest.fixture(scope="module")
-def sandbox_runtime():
-    """Its program, where the ordinary user can reach it."""
-    assert FETCHED.is_dir(), "run tests/fetch first"
-    modules = new_folder() / "node_modules"
-    modules.mkdir()
-    mount("--bind", "-o", "ro", FETCHED, modules)
-    return modules / "@anthropic-ai/sandbox-runtime/dist/cli.js"
-
-
 def make_tree(user, keys, names):
     top = new_folder()
     for name in "work", "home", "target", "tmp":
@@ -131,10 +120,10 @@ def verdicts_under(jail, start, keys, names):
 
 
 @pytest.mark.parametrize("row", TABLE)
-def test_the_verdicts_are_the_same(jail, sandbox_runtime, row):
+def test_the_verdicts_are_the_same(jail, row):
     keys, verdicts = TABLE[row]
     starters = {
-        "sandbox_runtime": lambda settings, script: ["node", sandbox_runtime, "--settings", settings, "-c", script],
+        "sandbox_runtime": under_sandbox_runtime,
         "jaild": lambda settings, script: command_line(script, options=["-c", settings])}
     surprises = [(sandbox, name, got) for sandbox, start in starters.items()
                  for name, got in verdicts_under(jail, start, keys, verdicts).items()
