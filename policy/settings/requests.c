@@ -63,20 +63,29 @@ static int add_denial(const struct requests *requests, const struct rule *host, 
 	return add_rule(requests, host, plain, "") ?: add_rule(requests, host, plain, ".*");
 }
 
+/* A grant that is left out still closes its host to other requests. */
+static int narrow(struct reader *reader, const struct rule *host)
+{
+	return add_rule(&(struct requests){ reader, false, "READ" }, host, bytes_of(NO_PATH), "");
+}
+
 static int add_grant(const struct requests *requests, const struct rule *host, struct bytes path, bool covers_below)
 {
 	struct reader *reader = requests->reader;
 	if (requests->condition || plain_start(path).len < path.len) {
 		reader_warn(reader, "%s: left out %s%.*s, since jaild cannot judge its \"%s\"", reader->key, host->text,
 		            BYTES_ARGS(path), requests->condition ?: "path");
-		return add_rule(requests, host, bytes_of(NO_PATH), ""); /* it still narrows the host */
+		return narrow(reader, host);
 	}
-	if (path.len || strcmp(requests->methods, "*") != 0)
-		return add_rule(requests, host, path, covers_below || !bytes_has(path, "*") ? "/**" : "");
 	const struct ruleset *allowed = &reader->settings->policy.allow;
 	size_t before = allowed->count;
-	int result = network_allow(reader, bytes_of(host->text));
-	return allowed->count > before ? ruleset_add(&reader->whole_hosts, host, reader->fault) : result;
+	bool writes = strcmp(requests->methods, "*") == 0, is_whole = writes && !path.len;
+	if (is_whole ? network_allow(reader, bytes_of(host->text))
+	             : add_rule(requests, host, path, covers_below || !bytes_has(path, "*") ? "/**" : ""))
+		return -EINVAL;
+	if (allowed->count == before) /* for lack of trust, of which reads need less */
+		return writes && !is_whole ? narrow(reader, host) : 0;
+	return is_whole ? ruleset_add(&reader->whole_hosts, host, reader->fault) : 0;
 }
 
 static int add_requests(const struct requests *requests, struct bytes host, struct bytes path)

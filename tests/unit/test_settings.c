@@ -53,7 +53,7 @@ static const struct {
 	{ NETWORK("'allowWrite':['a.b.test','c.test'],'allowRead':['*.b.test']"),
 	  "* a.b.test" ALL " READ *.b.test" ALL " a.b.test c.test", "" },
 	{ NETWORK("'allowWrite':[{'path':'a.test','when':1},'b.test/v[12]']"),
-	  "* a.test" ALL "/%00 * b.test" ALL "/%00", "" },
+	  "READ a.test" ALL "/%00 READ b.test" ALL "/%00", "" },
 	{ NETWORK("'denyWrite':['a.test:1/b/**','[::2]']"), "", "WRITE a.test:1/b WRITE a.test:1/b.* WRITE [::2]" ALL },
 	{ NETWORK("'askRead':['a.test:1/v[12]/b','a.test:2/b**/c',{'path':'b.test','unless':['b.test/c']}]"), "",
 	  "* a.test:1/v* * a.test:2/* b.test" },
