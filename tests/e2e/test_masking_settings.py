@@ -4,9 +4,10 @@ import shlex
 
 import pytest
 
-from world.agents import LOCAL, PROJECTS, USERS
-from world.jail import command_line
+from world.agents import LOCAL, PROJECTS, USERS, network
+from world.jail import command_line, descendants
 from world.sandbox_runtime import under_sandbox_runtime
+from world.searching import memory_holds
 from world.shop import API, ELSEWHERE, GIT, GITHUB, INTERNAL, NPM, OLD, new_token
 from world.sites import GREETING
 
@@ -19,9 +20,9 @@ def masked(key, value, *hosts, **members):
     return {key: value, "mode": "mask", "injectHosts": list(hosts or [API]), **members}
 
 
-def write_settings(work, network=(), filesystem=(), **credentials):
+def write_settings(work, hosts=(), filesystem=(), **credentials):
     work.make("../settings.json", text=json.dumps({
-        "network": {"allowedDomains": [API], "deniedDomains": [], "tlsTerminate": {}, **dict(network)},
+        "network": {"allowedDomains": [API], "deniedDomains": [], "tlsTerminate": {}, **dict(hosts)},
         "filesystem": {"allowWrite": ["."], "denyWrite": [], "denyRead": [], **dict(filesystem)},
         "credentials": credentials}))
     return work.top / "settings.json"
@@ -115,6 +116,19 @@ def test_a_denial_beats_a_mask_and_no_exception_shows_the_secret(work, token):
     jailed.finish()
 
 
+def test_the_gate_and_the_jail_keep_no_copy_of_a_masked_file(work):
+    tokens = [new_token() for _ in range(3)]
+    for name, text in zip(["~/whole", "~/part", "~/.npmrc"], tokens):
+        work.make(name, text=f"{'#' * 5000}\n_authToken={text}\n")
+    jailed = work.steps("-c", write_settings(work, files=[
+        masked("path", "~/whole"), masked("path", "~/part", extract="=(.+)"), masked("path", "~/.npmrc")]))
+    assert "=tok_" in jailed.do("read ~/part")
+    processes = descendants(jailed.running.pid)
+    holders = {processes[pid] for pid in processes for token in tokens if memory_holds(pid, token.encode().hex())}
+    assert "jaild-gate" in processes.values() and holders == {"jaild", "jaild-protocols"}
+    jailed.finish()
+
+
 def test_a_start_up_file_shows_the_stand_in(work, token):
     work.make("~/.bashrc", text=f"export GITHUB_TOKEN={token}\n")
     done = work.run("echo $GITHUB_TOKEN; . ~/.bashrc; echo $GITHUB_TOKEN", options=["--secret", "GITHUB_TOKEN"],
@@ -156,6 +170,20 @@ def test_a_project_masks_only_with_trust(agent, token):
     assert of_variable == of_file != token
     agent.write(PROJECTS, json.dumps(MASKS).replace(API, ELSEWHERE))
     assert agent.jailed(SHOW).stdout == "unset hidden\n"
+
+
+def test_an_agents_command_gets_a_stand_in_for_part_of_a_variable(agent, token):
+    agent.env["URL"] = f"https://me:{token}@{API}/"
+    agent.write(USERS, {"sandbox": {"credentials": {"envVars": [masked("name", "URL", extract=r":(\w+)@")]}}})
+    shown = agent.jailed("echo $URL").stdout
+    assert shown.startswith("https://me:") and shown.endswith(f"@{API}/\n") and token not in shown
+
+
+def test_a_projects_grant_of_writes_needs_trust_but_narrows_its_host_without(agent):
+    agent.write(PROJECTS, network(allowedDomains=[API], allow=[{"domain": f"{API}:443", "path": "/drafts"}]))
+    assert agent.rules()["allow"] == [f"READ {API}/%00", API]
+    agent.trust("--yes")
+    assert agent.rules()["allow"] == [f"* {API}/drafts/**", API]
 
 
 def test_a_server_that_is_given_a_masked_variable_needs_trust(agent, token):
