@@ -7,6 +7,7 @@ import pytest
 
 import world
 from world import repositories, services, sites
+from world import shop as shops
 from world.agents import StandIn
 from world.claude import Claude
 from world.echo import Echo
@@ -286,3 +287,35 @@ def company(tinyproxy, dns):
     """company.entries() lists what the company proxy was asked during this test."""
     tinyproxy.clear()
     return tinyproxy
+
+
+@pytest.fixture
+def token():
+    """A token that the shop accepts, and that no other test has."""
+    return shops.new_token()
+
+
+@pytest.fixture(scope="session")
+def shop_folder(site):
+    return shops.furnish(site)
+
+
+@pytest.fixture(scope="session")
+def far_shop(internet, site, shop_folder):
+    with internet.hosting(shops.far(shop_folder, site)) as server:
+        yield server
+
+
+@pytest.fixture
+def shop(far_shop, dns, etc):
+    """The servers of world/shop.py. shop.requests() lists what they were asked during this test."""
+    etc("hosts", Path("/etc/hosts").read_text() + "".join(f"{shops.HOSTS[name]} {name}\n" for name in shops.HOSTS))
+    far_shop.requests()
+    return far_shop
+
+
+@pytest.fixture
+def local_shop(site, shop_folder):
+    """The same on localhost, at local_shop.ports["http"] and ["https"]."""
+    with shops.local(shop_folder, site, unused_port(), unused_port(), unused_port()) as server:
+        yield server
