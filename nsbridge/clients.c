@@ -66,6 +66,7 @@ static void give_up(void *owner)
 static void on_drain(void *owner)
 {
 	struct client *client = owner;
+	opened_answer_refusals(&client->opened);
 	if (client->clients->connections->abandoning || (client->attempt && client->attempt->outcome == OUTCOME_DENY))
 		cut(client);
 }

@@ -87,18 +87,6 @@ static void refusal_free(struct refusal *refusal)
 	free(refusal);
 }
 
-void opened_stop(struct opened *opened)
-{
-	if (opened->state == OPENED_NOT)
-		return;
-	for (struct refusal *refusal = LIST_FIRST(&opened->refusals), *next; refusal; refusal = next) {
-		next = LIST_NEXT(refusal, link);
-		refusal_free(refusal);
-	}
-	LIST_REMOVE(opened, link);
-	opened->state = OPENED_NOT;
-}
-
 /* `refusal` is NULL if it is allowed. */
 static void answer(const struct opened *opened, int32_t stream, const char *refusal)
 {
@@ -111,6 +99,23 @@ static void on_printed(struct ev_loop *loop, ev_timer *timer, int events)
 	struct refusal *refusal = timer->data;
 	answer(refusal->opened, refusal->stream, refusal->explanation);
 	refusal_free(refusal);
+}
+
+void opened_answer_refusals(struct opened *opened)
+{
+	for (struct refusal *refusal = LIST_FIRST(&opened->refusals), *next; refusal; refusal = next) {
+		next = LIST_NEXT(refusal, link);
+		on_printed(NULL, &refusal->release, EV_TIMER);
+	}
+}
+
+void opened_stop(struct opened *opened)
+{
+	if (opened->state == OPENED_NOT)
+		return;
+	opened_answer_refusals(opened);
+	LIST_REMOVE(opened, link);
+	opened->state = OPENED_NOT;
 }
 
 static struct event event_of(const struct opened *opened, const char *host, const struct ruling *ruling)

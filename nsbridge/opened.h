@@ -40,6 +40,8 @@ bool opened_is_needed(const struct attempt *attempt);
 void opened_start(struct opened *opened, struct opened_list *all, const struct attempt *attempt,
                   struct channel *protocols, uint64_t client);
 void opened_stop(struct opened *opened);
+/* Without waiting for their lines. Under --on-deny kill nothing else would. */
+void opened_answer_refusals(struct opened *opened);
 
 /* From the protocols process. The first two return false for a message that cannot be right. */
 bool opened_on_greeting(struct opened *opened, const struct greeting *greeting);

@@ -59,16 +59,23 @@ const char *methods_format(uint32_t methods, char out[METHODS_TEXT_MAX])
 	return out;
 }
 
-/* Some servers drop what follows a semicolon, and some decode twice. */
-static bool is_ambiguous(const char *path)
+/* Some servers drop what follows a semicolon. */
+bool request_path_has_dot_segment(struct bytes path)
 {
-	for (struct bytes rest = bytes_of(path), segment; bytes_word(&rest, "/", &segment);) {
+	for (struct bytes segment; bytes_word(&path, "/", &segment);) {
 		struct bytes name = segment;
 		bytes_until(&segment, ';', &name);
 		if (bytes_is(name, ".") || bytes_is(name, ".."))
 			return true;
 	}
-	return strchr(path, '\\') || strcasestr(path, "%2e") || strcasestr(path, "%2f") || strcasestr(path, "%5c");
+	return false;
+}
+
+/* Some servers decode twice. */
+static bool is_ambiguous(const char *path)
+{
+	return request_path_has_dot_segment(bytes_of(path)) || strchr(path, '\\') || strcasestr(path, "%2e") ||
+	       strcasestr(path, "%2f") || strcasestr(path, "%5c");
 }
 
 /* Returns false if it has no one meaning. */

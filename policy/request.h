@@ -26,6 +26,8 @@ struct request_head {
 /* `room` holds the path. */
 struct http_request request_of(const struct request_head *head, char room[REQUEST_PATH_MAX]);
 
+bool request_path_has_dot_segment(struct bytes path);
+
 /* Whether the target asks a git server what it has, in order to push. */
 bool request_starts_push(struct bytes target);
 

@@ -330,6 +330,8 @@ static int parse_request(struct draft *draft, struct bytes text)
 	if (bytes_has(draft->glob, "?#\\[]{}") || draft->glob.len > GLOB_MAX)
 		return refuse(draft, "its path has a query, a wildcard other than * and **, or too many characters",
 		              REQUEST_EXAMPLES);
+	if (draft->glob.at && request_path_has_dot_segment(draft->glob))
+		return refuse(draft, "its path has a dot segment, which no request may have", REQUEST_EXAMPLES);
 	if (parse_host_and_ports(&inner) < 0)
 		return -EINVAL;
 	draft->rule = inner.rule;

@@ -6,6 +6,7 @@
 #include "common/path.h"
 #include "common/wipe.h"
 #include "policy/files/denied_paths.h"
+#include "policy/files/private_folders.h"
 #include "policy/files/real_path.h"
 #include "policy/files/redaction.h"
 #include "policy/masking.h"
@@ -15,7 +16,10 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
 	MIXED_FILE_MAX = 16 * 1024 * 1024, /* a larger one is hidden unread */
@@ -182,6 +186,20 @@ static void mask_known_secrets(const struct file_rules *rules, char *text)
 		mask(rules->secrets, EVERY_SECRET, text, strlen(text));
 }
 
+/* Under --user the path may be a link of that user's, to a file that only root may read. */
+static ssize_t read_as_command(const struct private_folders *command, const char *path, char **out)
+{
+	if (!command || command->uid == geteuid())
+		return file_read(path, MIXED_FILE_MAX, out);
+	setfsgid(command->gid);
+	setfsuid(command->uid);
+	ssize_t length = file_read(path, MIXED_FILE_MAX, out);
+	setfsuid(geteuid());
+	setfsgid(getegid());
+	prctl(PR_SET_DUMPABLE, 1, 0, 0, 0); /* which the change of ids has cleared, and the gate needs */
+	return length;
+}
+
 static void hide_secrets_in(const struct hiding *hiding, const struct store *store, const char *folder,
                             const char *name)
 {
@@ -197,7 +215,7 @@ static void hide_secrets_in(const struct hiding *hiding, const struct store *sto
 	if (!S_ISREG(real.type))
 		return;
 	AUTO_WIPE char *text = NULL;
-	ssize_t length = file_read(real.text, MIXED_FILE_MAX, &text);
+	ssize_t length = read_as_command(hiding->plan->private_folders, real.text, &text);
 	bool is_settings = length == 0 || (length > 0 && looks_like_settings(store, text));
 	AUTO_WIPE char *left =
 	        is_settings ? redaction_make(text, store->secret_words, store->treatment == REDACT_SCRIPT, NULL, NULL)

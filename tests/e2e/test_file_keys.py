@@ -5,6 +5,7 @@ import stat
 
 import pytest
 
+from world import USER
 from world.files import OLD, Workspace
 from world.internet import WEB
 from world.net import wait_until
@@ -34,6 +35,17 @@ def test_the_stores_are_hidden_and_what_is_public_is_not(work):
     work.make("none.json", text=json.dumps({"credentials": {"preset": "none"}}))
     assert readable(work, stores, "-c", "none.json") == stores
     assert work.jail.run(["cat", work.path(stores[0])], env=work.env).stdout == "token = secret\n"
+
+
+@pytest.mark.parametrize("mode, shown", [(0o644, "registry = a\n"), (0o600, "")])
+def test_under_another_user_no_copy_is_made_of_what_that_user_may_not_read(root_jail, folder, mode, shown):
+    work = Workspace(root_jail, folder)
+    work.make("../outside/roots", text="registry = a\ntoken = secret\n")
+    work.path("../outside/roots").chmod(mode)
+    work.path("~/.npmrc").symlink_to(work.path("../outside/roots"))
+    done = work.run(["cat", work.path("~/.npmrc")], options=["--user", USER],
+                    env={"NPM_CONFIG_USERCONFIG": str(work.path("~/.npmrc"))})
+    assert done.stdout == shown
 
 
 def test_an_exception_for_a_folder_above_shows_no_store(work):
