@@ -101,7 +101,7 @@ static void admit(struct exchange *exchange, const struct http_head *head)
 		                         exchange->upgrades } };
 	struct http_url url;
 	if (http_parse_url(head->target, &url)) { /* as on its way to an upstream proxy */
-		request_facts_note(&facts, bytes_of("Host"), url.authority);
+		request_facts_note(&facts, bytes_of(":authority"), url.authority);
 		facts.head.target = url.path.len ? url.path : bytes_of("/");
 	}
 	facts.has_bad_host |= facts.head.target.at[0] != '/' && !bytes_is(head->target, "*");

@@ -25,8 +25,9 @@ struct bytes passage_spell(const struct own_response *response, char out[EXPLANA
 struct admission passage_admit(const struct passage *passage, int32_t stream, const struct request_facts *facts)
 {
 	const struct request_head *head = &facts->head;
-	if (!facts->names_host || facts->has_bad_host || bytes_is_any_case(head->method, "CONNECT"))
-		return (struct admission){ { 400, "Bad Request", "a request here needs a path and a valid Host" } };
+	if (!(facts->has_authority || facts->has_host) || facts->has_bad_host ||
+	    bytes_is_any_case(head->method, "CONNECT"))
+		return (struct admission){ { 400, "Bad Request", "a request here needs a path and one valid Host" } };
 	if (passage->masked && bytes_is_any_case(head->method, "TRACE"))
 		return (struct admission){ { 403, "Forbidden", "TRACE would echo the secret" } };
 	if (!passage->is_judged && !facts->other_host[0])

@@ -10,18 +10,18 @@ enum {
 	SMALLEST_BLOCK = 1024
 };
 
+/* After a move there is room for half as much again as waits, so no byte is moved often. */
 uint8_t *queue_room(struct queue *queue, size_t count)
 {
-	if (!queue->block || (size_t)(queue->at - queue->block) + queue->len + count > queue->size) {
-		size_t size = MAX(2 * queue->len + count, SMALLEST_BLOCK);
-		uint8_t *block = malloc(size);
-		if (!block)
-			_exit(EXIT_FAILURE);
-		if (queue->len)
-			memcpy(block, queue->at, queue->len);
-		free(queue->block);
-		*queue = (struct queue){ block, queue->len, block, size };
-	}
+	if (queue->block && (size_t)(queue->at - queue->block) + queue->len + count <= queue->size)
+		return queue->at + queue->len;
+	if (queue->block && queue->at > queue->block)
+		memmove(queue->block, queue->at, queue->len);
+	queue->size = MAX(queue->size, MAX(queue->len + queue->len / 2 + count, SMALLEST_BLOCK));
+	uint8_t *block = realloc(queue->block, queue->size);
+	if (!block)
+		_exit(EXIT_FAILURE);
+	queue->at = queue->block = block;
 	return queue->at + queue->len;
 }
 

@@ -45,7 +45,9 @@ void request_facts_note(struct request_facts *facts, struct bytes name, struct b
 	facts->head.overrides_method |= is_among(name, overriding_fields);
 	if (!bytes_is(name, ":authority") && !bytes_is_any_case(name, "Host"))
 		return;
-	facts->names_host = true;
+	bool *was_seen = name.at[0] == ':' ? &facts->has_authority : &facts->has_host;
+	facts->has_bad_host |= *was_seen;
+	*was_seen = true;
 	if (!destination_parse(bytes_trim(value), HTTPS_PORT, &named))
 		facts->has_bad_host = true;
 	else if (strcmp(named.host, facts->host) != 0)

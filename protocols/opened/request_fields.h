@@ -14,7 +14,7 @@
 struct request_facts {
 	const char *host; /* that it must name */
 	struct request_head head;
-	bool names_host, has_bad_host;
+	bool has_authority, has_host, has_bad_host;
 	char other_host[HOST_NAME_SIZE];
 };
 
