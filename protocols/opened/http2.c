@@ -473,6 +473,8 @@ static void *start(struct passage *passage)
 		nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_closed);
 		nghttp2_option_set_no_auto_window_update(options, 1);
 		nghttp2_option_set_no_closed_streams(options, 1);
+		/* curl 7.88 resets streams that have ended, by the thousand. The count of streams is limited anyway. */
+		nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
 		nghttp2_option_set_max_send_header_block_length(options, 2 * (size_t)HTTP_RESPONSE_HEAD_MAX);
 		connection->passage = passage;
 		is_ready = start_peer(connection, CLIENT, callbacks, options) &&
