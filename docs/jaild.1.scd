@@ -158,7 +158,7 @@ options cannot be abbreviated.
 
 	jaild still relays if the socket is already bound, duplicated or in an epoll set, as in
 	nginx; if the caller is not dumpable, or has more than 128 descriptors or about 800
-	epoll entries; if the server does not answer at once; or if an IPv6 socket
+	epoll entries; if the server does not answer at once; if a secret or a request rule applies; or if an IPv6 socket
 	dials 127.0.0.1, as Java's do without -Djava.net.preferIPv4Stack=true.
 
 *--no-polling*

@@ -113,11 +113,12 @@ void connect_requests_on_tcp(struct connect_requests *requests, const struct con
 	struct destination to = destination_of_endpoint(&asked->to);
 	attempt_start(request->attempt, &to);
 	tell_if_held(request);
-	if (request->attempt->state == ATTEMPT_WORKING)
+	bool could_hand_over = request->attempt->state == ATTEMPT_OVER && requests->direct && asked->may_hand_over &&
+	                       to.kind == HOST_LOCALHOST;
+	request->hands_over = could_hand_over && (request->attempt->error || !opened_is_needed(request->attempt));
+	/* After this the gate no longer expects the host's socket. */
+	if (request->attempt->state == ATTEMPT_WORKING || could_hand_over != request->hands_over)
 		on_dialling(request);
-	else if (request->attempt->state == ATTEMPT_OVER)
-		request->hands_over = requests->direct && asked->may_hand_over && to.kind == HOST_LOCALHOST &&
-		                      !opened_is_needed(request->attempt);
 }
 
 /*
