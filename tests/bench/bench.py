@@ -10,6 +10,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import file_measures as files
+import https_measures as https
 import world
 from measures import (c_build, inside, interrupted, load, memory, npm_ci, on_one_core, pgbench, rails_test, redis,
                       share_of_a_core, start_and_exit, with_every_core_busy)
@@ -36,6 +37,11 @@ MEASURES |= {
     "CONNECT round trips/s": load("round-trips", FAR, by_proxy=True),
     "CONNECT new connections/s": load("connections", FAR, by_proxy=True),
     "CONNECT bulk, MiB/s": load("bulk", FAR, by_proxy=True),
+    "HTTPS requests/s": https.load("requests"),
+    "HTTPS requests/s, 16 connections": https.load("requests-at-once"),
+    "HTTPS bulk, MiB/s": https.load("bulk"),
+    "HTTPS first request, ms": https.first_request,
+    "HTTPS start and exit, ms": start_and_exit,
     "start and exit, ms": start_and_exit,
     "Rails test, s": rails_test,
     "npm ci, s": npm_ci,
@@ -63,6 +69,7 @@ class Row(NamedTuple):
     subject: str
     base: str | None = None  # the subject that it is divided by
     target: str = ""  # for the ratio or, with no base, for the figure
+    is_difference: bool = False  # The base is subtracted instead.
 
 
 def beside_bubblewrap(measure, target):
@@ -98,6 +105,12 @@ ROWS = [
     Row("CONNECT round trips/s", "jaild", "sandbox-runtime", "≥ 4"),
     Row("CONNECT new connections/s", "jaild", "sandbox-runtime", "≥ 10"),
     Row("CONNECT bulk, MiB/s", "jaild", "sandbox-runtime", "≥ 10"),
+    *(row for name in ("HTTPS requests/s", "HTTPS requests/s, 16 connections", "HTTPS bulk, MiB/s") for row in (
+        Row(name, https.OPENED, https.PEER, "≥ 5"), Row(name, https.OPENED, https.UNOPENED),
+        Row(name, https.UNOPENED, https.UNJAILED))),
+    Row("HTTPS first request, ms", https.OPENED, https.UNOPENED, "≤ 10", is_difference=True),
+    Row("HTTPS first request, ms", https.OPENED, https.PEER),
+    Row("HTTPS start and exit, ms", https.OPENED, https.UNOPENED, is_difference=True),
     Row("start and exit, ms", "jaild", "bubblewrap", "≤ 1"),
     Row("start and exit, ms", "jaild, 20 file rules", "bubblewrap, 20 mounts", "≤ 1"),
     Row("start and exit, ms", "jaild exec", "jaild", "≤ 0.5"),
@@ -151,8 +164,9 @@ def cells_of(row, samples):
     if row.base:
         bases = samples[row.measure, row.base]
         # Pair by pair, since the machine's speed drifts far more between rounds than within one.
-        values = [value / base.value for value, base in zip(values, bases)]
-        ratio = "{:.2f} ({:.2f}-{:.2f})".format(statistics.median(values), *interval_of_median(values))
+        values = [value - base.value if row.is_difference else value / base.value for value, base in zip(values, bases)]
+        form = "{:+.2f} ({:+.2f} to {:+.2f})" if row.is_difference else "{:.2f} ({:.2f}-{:.2f})"
+        ratio = form.format(statistics.median(values), *interval_of_median(values))
         comparison = [row.base, figure(bases), ratio]
     target = row.target and f"{row.target}: {verdict(row.target, interval_of_median(values))}"
     return [row.measure, row.subject, figure(own), *comparison, target]
@@ -186,7 +200,7 @@ def main():
     world.require()
     furnish()
     os.chdir(WORK)
-    with servers(), disk():
+    with servers(), https.server(), disk():
         samples = take_samples(rows, arguments.rounds, arguments.seconds)
     print("| Measure | Subject | Median | Against | Median | Ratio | Target |\n|---|---|--:|---|--:|--:|---|")
     for row in rows:

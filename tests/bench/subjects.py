@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 from world import BIN, HOME, JAILD, SCRATCH, USER, services
+from world.init import mount
 from world.net import attempt
 
 LOAD = BIN + "/load"
@@ -42,7 +43,7 @@ for _ in {1..1000}; do  # sandbox-runtime may start the command before its proxy
     (: <"/dev/tcp/${address/:/\/}") 2>/dev/null && break
 done
 export LOAD_HEAD="CONNECT $2:$3 HTTP/1.1"$'\r\n'"Host: $2:$3"$'\r\n'"$credentials"$'\r\n'
-exec load "$1" "${address%:*}" "${address#*:}" "$4"
+exec "${LOAD_PROGRAM-load}" "$1" "${address%:*}" "${address#*:}" "$4"
 """
 
 
@@ -98,10 +99,11 @@ def lay_out_projects():
 
 def furnish():
     """Gives the world what the sandboxes need. pasta wants a default route, so one leads into a loose cable."""
-    for program in "load", "bare_relay", "bare_gate":
+    for program in "load", "https_load", "bare_relay", "bare_gate":
         shutil.copy(f"build/release/tests/bench/{program}", BIN)
     lay_out_projects()
-    shutil.copytree("build/bench/node_modules", HOME + "/node_modules")
+    os.mkdir(HOME + "/node_modules")
+    mount("--bind", "-o", "ro", "build/peers/node_modules", HOME + "/node_modules")
     Path(BIN, "load-by-proxy").write_text(THROUGH_PROXY)
     os.chmod(BIN + "/load-by-proxy", 0o755)
     subprocess.run(["ip", "-batch", "-"], check=True, text=True, input=f"""
