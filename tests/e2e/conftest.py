@@ -10,6 +10,7 @@ from world import repositories, services, sites
 from world import shop as shops
 from world.agents import StandIn
 from world.claude import Claude
+from world.dns import Nameserver
 from world.echo import Echo
 from world.init import mount
 from world.internet import DNS, HOST, OTHER, PRIVATE, WEB, WEB6, Internet
@@ -307,9 +308,10 @@ def far_shop(internet, site, shop_folder):
 
 
 @pytest.fixture
-def shop(far_shop, dns, etc):
-    """The servers of world/shop.py. shop.requests() lists what they were asked during this test."""
-    etc("hosts", Path("/etc/hosts").read_text() + "".join(f"{shops.HOSTS[name]} {name}\n" for name in shops.HOSTS))
+def shop(far_shop, etc, keep):
+    """The servers of world/shop.py, and a resolver for them. shop.requests() lists what this test has asked."""
+    keep(Nameserver(shops.addresses_of))
+    etc("hosts", Path("/etc/hosts").read_text() + shops.FOR_THE_PROXY)
     far_shop.requests()
     return far_shop
 

@@ -1,13 +1,14 @@
 """HTTP works through an opened connection as it does through any other."""
 import hashlib
 import os
+import re
 import subprocess
 
 import pytest
 
 from world.jail import status_of
 from world.routes import head, read_head, read_reply
-from world.shop import API, OLD, with_secret
+from world.shop import API, ELSEWHERE, OLD, with_secret
 from world.talk import pause
 from world.web import VERSIONS, WebSocket, ask, bearer, curl, curl_command, read_chunk, secure, status
 
@@ -152,7 +153,7 @@ def test_a_websocket_is_relayed_and_a_refused_one_is_answered(opened):
     (["Transfer-Encoding: gzip"], b"body"),
     (["Transfer-Encoding : chunked"], b"0\r\n\r\n"),
     (["X-Folded: a", " Content-Length: 4"], b"body"),
-    ([f"Host: {API}"], b""),
+    ([f"Host: {ELSEWHERE}"], b""),
     (["X-Long: " + "a" * 200_000], b"")],
     ids=["two kinds of length", "two lengths", "signed length", "unknown framing", "space before colon", "folded",
          "two hosts", "endless head"])
@@ -174,11 +175,11 @@ def kilobytes(pid, field):
 @versions
 def test_memory_stays_flat_over_100000_requests(user_jail, shop, token, version):
     def inside(version):
-        for count in 10_000, 100_000:
-            # Ten clients in turn, so that connections come and go as well.
-            command = curl_command(f"https://{API}/unrecorded?[1-{count // 10}]", "--no-globoff", "-H", bearer(), "-Z",
-                                   "--parallel-max", "16", "--no-progress-meter", version=version)
-            pause(sum(subprocess.check_output(command).count(b"welcome") for _ in range(10)))
+        """Each round has new connections, so that those come and go as well."""
+        command = ["h2load", *{"1.1": ["--h1"], "2": ["-m4"]}[version], "-n1000", "-c4", "-H", bearer(),
+                   f"https://{API}/unrecorded"]
+        for rounds in 10, 100:
+            pause(sum(int(re.search(rb"(\d+) 2xx", subprocess.check_output(command))[1]) for _ in range(rounds)))
 
     running = user_jail.start(inside, version, **with_secret(token, API))
     assert running.hear() == 10_000

@@ -5,14 +5,13 @@ import shlex
 import pytest
 
 from world.check import allowed_among, run_check
-from world.internet import PROXY
 from world.log import events
 from world.named import Named
 from world.net import attempt, exchange
 from world.routes import head
 from world.runner import Runner, annotations, install_tools
-from world.shop import API, BEYOND, ELSEWHERE, GIT, NPM, SECOND_PORT, with_secret
-from world.sites import GREETING, PROXY_PASSWORD, PROXY_PORT, PROXY_USER
+from world.shop import API, BEYOND, COMPANY_PROXY, ELSEWHERE, GIT, NPM, SECOND_PORT, with_secret
+from world.sites import GREETING
 from world.talk import pause
 from world.web import TUNNELS, VERSIONS, WebSocket, ask, bearer, curl, secure, status, statuses, tunnel
 
@@ -175,14 +174,39 @@ def test_another_host_on_the_same_server_is_not_reached_by_naming_it(user_jail, 
 
 
 def test_rules_hold_through_the_company_proxy(user_jail, shop, company):
-    proxy = ["--upstream-proxy", f"http://{PROXY_USER}:{PROXY_PASSWORD}@{PROXY}:{PROXY_PORT}"]
     requests = [f"{method} https://{BEYOND}/" for method in ("GET", "POST")]
-    assert user_jail.call(send, requests, options=[*rules([f"FETCH {BEYOND}"]), *proxy]) == [200, 403]
+    assert user_jail.call(send, requests, options=[*rules([f"FETCH {BEYOND}"]), *COMPANY_PROXY]) == [200, 403]
     assert shop.saw("method") == [("GET",)] and f"CONNECT {BEYOND}:443" in company.entries()
 
 
-def test_rules_hold_where_the_check_of_tls_names_is_off(judge):
-    judge({"GET /": True, "POST /": False}, [*rules([f"FETCH {API}"]), "--no-check-tls-name"])
+@pytest.mark.parametrize("option", ["--no-check-tls-name", "--direct"])
+def test_rules_hold_beside_an_option_that_gives_up_other_checks(judge, option):
+    judge({"GET /": True, "POST /": False}, [*rules([f"FETCH {API}"]), option])
+
+
+@pytest.mark.parametrize("route", TUNNELS)
+def test_a_connection_to_an_allowed_neighbour_is_no_way_around_a_rule(user_jail, shop, route):
+    def inside(route):
+        def post(name):
+            try:
+                return ask(secure(ELSEWHERE, route=route, name=name), head("POST", "/", f"Host: {name}"))
+            except OSError:
+                return None
+
+        return post(API), post(ELSEWHERE)
+
+    refused, allowed = user_jail.call(inside, route, allow=[ELSEWHERE], options=rules([f"FETCH {API}"]))
+    assert refused in (403, None) and allowed == 200 and shop.saw("host") == [(ELSEWHERE,)]
+
+
+@versions
+def test_a_field_that_overrides_the_method_is_no_way_around_a_rule(user_jail, shop, version):
+    def inside(version):
+        return [status(f"https://{API}/", "-H", f"{name}: DELETE", version=version)
+                for name in ("X-HTTP-Method-Override", "X-Note")]
+
+    assert user_jail.call(inside, version, options=rules([f"FETCH {API}"])) == [403, 200]
+    assert len(shop.requests()) == 1
 
 
 # FETCH
@@ -338,7 +362,7 @@ def test_check_gives_the_verdict_that_a_jail_gives(user_jail, judge):
 
 
 @pytest.mark.parametrize("rule", ["", "GET", "GET  ", "GET,,PUT example.test", "GET example.test:http", "GET /path",
-                                  "GET https://example.test/", "GET example.test/a/../b", "GET unix:/run/socket"])
+                                  "GET example.test/a?b", "GET example.test/a/../b", "GET unix:/run/socket"])
 def test_a_rule_that_makes_no_sense_stops_the_start(user_jail, rule):
     done = user_jail.start("echo ran", options=rules([rule])).finish(may_fail=True)
     assert (done.status, done.stdout) == (125, "") and done.stderr.startswith("jaild: ")
@@ -373,7 +397,8 @@ def test_status_lists_request_rules(named):
 def test_a_jail_that_began_with_no_request_rule_can_be_given_one(named, shop):
     jail = named()
     assert jail.call(send, BOTH) == [0, 0]
-    change(jail, "allow", f"FETCH {API}")
+    changed = jail.ask("allow", f"FETCH {API}")
+    assert changed.status == 0 and "trust" in changed.stderr
     assert jail.call(send, BOTH) == [200, 403]
     assert shop.saw("method") == [("GET",)]
 
@@ -390,6 +415,6 @@ def test_a_connection_from_before_a_change_is_no_way_around_it(user_jail, keep, 
     jail = keep(Named(user_jail, **settings))
     running = jail.start(inside)
     assert running.hear() == 200
-    change(jail, verb, rule)
+    assert jail.ask(verb, rule).status == 0
     running.resume()
     assert running.result() in (403, None) and len(shop.requests()) == 1

@@ -52,8 +52,8 @@ CLIENTS = {
     "wget": (API, f"wget -qO- --tries 1 --user me --password $TOKEN {URL}", "welcome"),
     "git": (GIT, CLONE, GREETING),
     "node-fetch": (API, f"{NODE} {URL}", "welcome"),
-    "npm": (NPM, f"""printf 'registry=https://{NPM}/\\n//{NPM}/:_authToken=${{TOKEN}}\\n' >.npmrc
-        npm install --prefix . --no-update-notifier --fetch-retries 0 @shop/private
+    "npm": (NPM, f"""printf 'registry=https://{NPM}/\\n//{NPM}/:_authToken=${{TOKEN}}\\n' >settings
+        npm install --userconfig settings --prefix . --no-update-notifier --fetch-retries 0 @shop/private
         cat node_modules/@shop/private/greeting""", GREETING),
     "urllib": (API, f'{PYTHON} -c "import os, urllib.request as r\n'
                     f"print(r.urlopen(r.Request('{URL}', headers={FIELDS})).read())\"", "welcome"),
@@ -93,7 +93,8 @@ def run(user_jail, shop, token, folder, programs):
     return run_script
 
 
-@pytest.mark.parametrize("options", [[], ["--proxy-env"]], ids=["default", "proxy-env"])
+@pytest.mark.parametrize("options", [[], ["--proxy-env"], ["--confine-files"]],
+                         ids=["default", "proxy-env", "confine-files"])
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_client_signs_in_with_a_secret(run, shop, token, client, options):
     host, script, success = CLIENTS[client]

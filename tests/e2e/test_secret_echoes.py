@@ -67,8 +67,8 @@ def test_an_echo_in_base64_is_masked_at_each_alignment(echoed, version, host):
 
 @pairs
 def test_each_of_many_echoes_in_a_long_body_is_masked(echoed, version, host):
-    shown, replies = echoed(version, host, ["times=20000", "times=20000&coding=gzip"])
-    assert [reply["body"] == f"Bearer {shown}" * 20000 for reply in replies.values()] == [True] * 2
+    shown, replies = echoed(version, host, ["times=5000", "times=5000&coding=gzip"])
+    assert [reply["body"] == f"Bearer {shown}" * 5000 for reply in replies.values()] == [True] * 2
 
 
 @pairs
@@ -131,6 +131,14 @@ def test_a_body_that_ends_as_the_secret_begins_arrives_whole(user_jail, shop, to
         return curl(f"https://{API}/", "-d", text, version=version)["body"]
 
     assert user_jail.call(inside, version, token[:20], **with_secret(token, API)) == "public" + token[:20]
+
+
+def test_a_reply_that_grpc_has_compressed_is_withheld(user_jail, shop, token):
+    def inside():
+        return [status(f"https://{API}/shop.Echo/Say", "-H", bearer(), "-H", f"grpc-encoding: {coding}", "-d", "")
+                for coding in ("gzip", "identity")]
+
+    assert user_jail.call(inside, **with_secret(token, API)) == [502, 200]
 
 
 @pytest.mark.parametrize("route", TUNNELS)

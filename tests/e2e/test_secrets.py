@@ -7,19 +7,17 @@ import ssl
 import pytest
 
 from world.echo import Echo
-from world.internet import HOST, PROXY
+from world.internet import HOST
 from world.named import Named
 from world.net import attempt, exchange, wait_until
 from world.origin import Origin
 from world.routes import head
-from world.shop import (ADDRESS, API, BEYOND, ELSEWHERE, EXPIRED, GITHUB, INTERNAL, MISNAMED, OLD, SECOND_PORT, UNKNOWN,
-                        new_token, with_secret)
-from world.sites import PROXY_PASSWORD, PROXY_PORT, PROXY_USER
+from world.shop import (ADDRESS, API, BEYOND, COMPANY_PROXY, ELSEWHERE, EXPIRED, GITHUB, INTERNAL, MISNAMED,
+                        MISNAMED_BEYOND, OLD, SECOND_PORT, UNKNOWN, new_token, with_secret)
 from world.talk import pause
 from world.web import TUNNELS, VERSIONS, ask, bearer, curl, secure, status, tunnel
 
 USER_PAGE = f"https://{API}/user"
-UPSTREAM = ["--upstream-proxy", f"http://{PROXY_USER}:{PROXY_PASSWORD}@{PROXY}:{PROXY_PORT}"]
 versions = pytest.mark.parametrize("version", VERSIONS)
 
 
@@ -40,10 +38,9 @@ def test_a_stand_in_has_the_length_and_the_ends_of_its_secret(user_jail, length,
     assert shown != secret and (len(shown), shown[:kept], shown[-1]) == (length, secret[:kept], secret[-1])
 
 
-def test_a_stand_in_says_nothing_of_the_rest_of_its_secret(user_jail, token):
-    first, second = (user_jail.run('printf %s "$TOKEN"', **with_secret(token, API)).stdout for _ in range(2))
-    assert first != second
-    assert not [start for start in range(4, len(token) - 8) if token[start:start + 8] in first]
+def test_a_stand_in_is_the_same_in_every_jail_and_says_nothing_of_the_rest_of_its_secret(user_jail, token):
+    secrets = token, token, new_token()[:-1] + token[-1]
+    assert len({user_jail.run('printf %s "$TOKEN"', **with_secret(secret, API)).stdout for secret in secrets}) == 1
 
 
 def test_a_copy_in_another_variable_or_an_argument_shows_the_stand_in_too(jail, token):
@@ -188,6 +185,12 @@ def test_localhost_gets_its_secret_with_or_without_tls(user_jail, local_shop, to
     assert local_shop.saw("token") == [(token,)]
 
 
+@pytest.mark.parametrize("option", ["--direct", "--no-check-tls-name", "--check-tls-name", "--confine-files"])
+def test_a_secret_works_beside_another_option(jail, shop, local_shop, token, folder, option):
+    urls = USER_PAGE, f"https://localhost:{local_shop.ports['https']}/user"
+    assert jail.call(sign_in, *urls, cwd=folder, **with_secret(token, API, "localhost", options=[option])) == [200, 200]
+
+
 def test_a_server_inside_the_jail_gets_only_the_stand_in(user_jail, token, port):
     def inside(port):
         own = Origin(port, "127.0.0.1")
@@ -251,6 +254,16 @@ def test_naming_the_secrets_host_on_a_connection_to_another_gets_no_secret(user_
     *others, honest = user_jail.call(inside, route, **with_secret(token, API, allow=[API, ELSEWHERE]))
     assert honest == 200 and 200 not in others
     assert [request.host for request in shop.requests() if request.token] == [API]
+
+
+def test_of_the_names_that_share_an_address_in_etc_hosts_only_the_secrets_gets_it(user_jail, shop, token, etc):
+    def inside():
+        return [*sign_in(USER_PAGE, f"https://{ELSEWHERE}/user"),
+                status(USER_PAGE, "-H", bearer(), "-H", f"Host: {ELSEWHERE}")]
+
+    etc("hosts", f"{ADDRESS} {ELSEWHERE} {API}\n")
+    assert user_jail.call(inside, **with_secret(token, API, allow=[API, ELSEWHERE])) == [200, 401, 403]
+    assert shop.saw("host", "token") == [(API, token), (ELSEWHERE, None)]
 
 
 def test_an_absolute_target_for_another_host_is_refused(user_jail, shop, token):
@@ -358,17 +371,24 @@ def test_a_client_that_pins_its_roots_gets_a_line_that_names_the_cause(user_jail
     assert shop.saw("host") == [(ELSEWHERE,)]
 
 
+def test_a_client_that_pins_its_roots_can_be_given_the_authority_which_ends_with_the_jail(jail, shop, token):
+    done = jail.run('echo $JAILD_CA_FILE; curl -sS --cacert $JAILD_CA_FILE --capath /none https://$1/', API,
+                    **with_secret(token, API))
+    file, page = done.stdout.split()
+    assert page == "public" and not os.path.exists(file)
+
+
 # The company proxy
 
 @pytest.mark.parametrize("route", TUNNELS)
 def test_an_opened_host_is_reached_through_the_company_proxy(user_jail, shop, company, token, route):
     def inside(route):
-        return [status(f"https://{host}/user", "-H", bearer(), route=route) for host in (BEYOND, UNKNOWN)]
+        return [status(f"https://{host}/user", "-H", bearer(), route=route) for host in (BEYOND, MISNAMED_BEYOND)]
 
-    running = user_jail.start(inside, route, **with_secret(token, BEYOND, UNKNOWN, options=UPSTREAM))
+    running = user_jail.start(inside, route, **with_secret(token, BEYOND, MISNAMED_BEYOND, options=COMPANY_PROXY))
     good, bad = running.result()
     assert good == 200 and bad in (0, 502) and lines_with("certificate", running.stderr_so_far())
-    assert company.entries() == [f"CONNECT {BEYOND}:443", f"CONNECT {UNKNOWN}:443"]
+    assert company.entries() == [f"CONNECT {BEYOND}:443", f"CONNECT {MISNAMED_BEYOND}:443"]
     [request] = shop.requests()
     assert request.token == token and request.peer != HOST and "proxy-authorization" not in request.headers
 

@@ -130,9 +130,10 @@ function webSocket(request, socket) {
 // gRPC, with messages that are plain bytes
 
 function grpc(request, response) {
-  const stream = request.stream, head = { ":status": 200, "content-type": "application/grpc" };
-  if (!tokenOf(request)) return stream.respond({ ...head, "grpc-status": 16 }, { endStream: true });
-  response.writeHead(200, { "content-type": "application/grpc" });
+  const head = { "content-type": "application/grpc" }, UNAUTHENTICATED = 16;
+  if (!tokenOf(request))
+    return request.stream.respond({ ":status": 200, ...head, "grpc-status": UNAUTHENTICATED }, { endStream: true });
+  response.writeHead(200, { ...head, "grpc-encoding": request.headers["grpc-encoding"] || "identity" });
   response.addTrailers({ "grpc-status": 0, "x-echo": request.headers.authorization });
   request.pipe(response);
 }

@@ -8,24 +8,34 @@ from collections import namedtuple
 from urllib.request import urlopen
 
 from world import LIB
+from world.dns import A
+from world.internet import PROXY
 from world.services import new_folder, running
-from world.sites import GREETING, as_user
+from world.sites import GREETING, PROXY_PASSWORD, PROXY_PORT, PROXY_USER, as_user
 
-ADDRESS, OLD_ADDRESS, BEYOND_ADDRESS = "192.0.2.20", "192.0.2.21", "203.0.113.20"
+ADDRESS, OLD_ADDRESS = "192.0.2.20", "192.0.2.21"
+BEYOND_ADDRESS, SECOND_BEYOND_ADDRESS = "203.0.113.20", "203.0.113.21"
 SECOND_PORT, JOURNAL_PORT = 8443, 81
 
 API, GIT, NPM = "api.shop.test", "git.shop.test", "npm.shop.test"
 OLD = "old.shop.test"  # It speaks no HTTP/2.
-BEYOND = "beyond.shop.test"  # Only the company proxy has a route to it.
+BEYOND, MISNAMED_BEYOND = "beyond.shop.test", "misnamed.beyond.test"  # Only the company proxy has a route to these.
 ELSEWHERE = "elsewhere.test"  # It would accept a token, but no test means it to get one.
 GITHUB = "api.github.com"
 EXPIRED, MISNAMED, UNKNOWN, INTERNAL = (f"{name}.shop.test" for name in ("expired", "misnamed", "unknown", "internal"))
 CERTIFICATES = {EXPIRED: "expired", MISNAMED: "misnamed", UNKNOWN: "unknown", INTERNAL: "internal"}
 HOSTS = {**dict.fromkeys([API, GIT, NPM, ELSEWHERE, GITHUB, *CERTIFICATES], ADDRESS),
          OLD: OLD_ADDRESS, BEYOND: BEYOND_ADDRESS}
+FOR_THE_PROXY = f"{BEYOND_ADDRESS} {BEYOND}\n{SECOND_BEYOND_ADDRESS} {MISNAMED_BEYOND}\n"  # for /etc/hosts
+
+COMPANY_PROXY = ["--upstream-proxy", f"http://{PROXY_USER}:{PROXY_PASSWORD}@{PROXY}:{PROXY_PORT}"]
 
 # `token` is the valid token that the request bore, if any.
 Request = namedtuple("Request", "method target version peer host headers token")
+
+
+def addresses_of(name, kind):
+    return [HOSTS[name]] if name in HOSTS and kind == A else []
 
 
 def new_token():
@@ -87,11 +97,11 @@ def _serving(folder, site, listeners):
 @contextlib.contextmanager
 def far(folder, site):
     """Serves HOSTS, for Internet.hosting."""
-    for address in ADDRESS, OLD_ADDRESS, BEYOND_ADDRESS:
+    for address in ADDRESS, OLD_ADDRESS, BEYOND_ADDRESS, SECOND_BEYOND_ADDRESS:
         subprocess.run(["ip", "address", "replace", f"{address}/24", "dev", "far"], check=True)
     with _serving(folder, site, [("journal", ADDRESS, JOURNAL_PORT), ("plain", ADDRESS, 80), ("h2", ADDRESS, 443),
                                  ("h2", ADDRESS, SECOND_PORT), ("http/1.1", OLD_ADDRESS, 443),
-                                 ("h2", BEYOND_ADDRESS, 443)]) as shop:
+                                 ("h2", BEYOND_ADDRESS, 443), ("h2", SECOND_BEYOND_ADDRESS, 443)]) as shop:
         yield shop
 
 
