@@ -90,14 +90,23 @@ static bool read_until(SSL *tls, const char *end, char text[HEAD_MAX])
 	return true;
 }
 
+/* Without the buffer, each record of 16 KiB would take a system call. */
+static void pour(SSL *tls)
+{
+	BIO *buffer = BIO_new(BIO_f_buffer());
+	require(buffer && BIO_set_write_buffer_size(buffer, MEBIBYTE / 4) > 0, "the buffer");
+	SSL_set0_wbio(tls, BIO_push(buffer, BIO_new_socket(SSL_get_fd(tls), BIO_NOCLOSE)));
+	for (bool is_open = send_text(tls, bulk_reply); is_open;)
+		is_open = SSL_write(tls, bulk, sizeof(bulk)) > 0;
+}
+
 static bool answer(SSL *tls, const char *request)
 {
 	if (!strstr(request, token))
 		return send_text(tls, refusal);
 	if (!strstr(request, " /bulk "))
 		return send_text(tls, page_reply);
-	for (bool is_open = send_text(tls, bulk_reply); is_open;)
-		is_open = SSL_write(tls, bulk, sizeof(bulk)) > 0;
+	pour(tls);
 	return false;
 }
 
@@ -182,17 +191,17 @@ static double requests_a_second(const struct client *client, int count, double s
 	return (double)done / (now() - start);
 }
 
+/* The body is counted and dropped still encrypted, which leaves the cores to the sandbox. A record adds 22 bytes. */
 static double mebibytes_a_second(const struct client *client, double seconds)
 {
 	SSL *tls = dial(client);
-	SSL_set_default_read_buffer_len(tls, MEBIBYTE / 4);
 	ask(client, tls, "/bulk");
 	expect_reply(tls, "\r\n\r\n");
 	double done = 0, start = now();
 	while (now() < start + seconds) {
-		int got = SSL_read(tls, bulk, sizeof(bulk));
+		ssize_t got = recv(SSL_get_fd(tls), bulk, sizeof(bulk), MSG_TRUNC);
 		require(got > 0, "the stream");
-		done += got;
+		done += (double)got;
 	}
 	return done / MEBIBYTE / (now() - start);
 }

@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 from measures import Sample, output_of, rate
-from subjects import FAR, SRT, SUBJECTS
-from world import HOME, JAILD, SCRATCH, services, sites
+from subjects import FAR, SRT, SUBJECTS, jaild
+from world import HOME, SCRATCH, services, sites
 from world.init import mount
 
 NAME, PORT = "example.test", 443
@@ -20,8 +20,8 @@ PEER, UNJAILED = "sandbox-runtime, mask", "no jail, with the token"
 WITH_TOKEN = ["env", f"TOKEN={TOKEN}", f"LOAD_NAME={NAME}"]
 SUBJECTS.update({
     UNJAILED: WITH_TOKEN,
-    UNOPENED: [*WITH_TOKEN, JAILD, "run", f"--allow={NAME}", "--"],
-    OPENED: [*WITH_TOKEN, JAILD, "run", f"--allow={NAME}", f"--secret=TOKEN@{NAME}", "--"],
+    UNOPENED: [*WITH_TOKEN, *jaild(f"--allow={NAME}")],
+    OPENED: [*WITH_TOKEN, *jaild(f"--allow={NAME}", f"--secret=TOKEN@{NAME}")],
     PEER: [*WITH_TOKEN, f"NODE_EXTRA_CA_CERTS={ROOT}", "node", SRT, "--settings", f"{SCRATCH}/mask.json", "--"],
 })
 
