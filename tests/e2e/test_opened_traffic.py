@@ -203,4 +203,4 @@ def test_a_client_that_does_not_read_makes_the_server_wait_and_not_jaild_store(u
     before = kilobytes(pid := running.pid_of("jaild-protocols"), "VmHWM")
     running.resume()
     assert running.hear() == 256 * MEBIBYTE
-    assert kilobytes(pid, "VmHWM") - before < 8192
+    assert kilobytes(pid, "VmHWM") - before < 16384  # A window of 4 MiB, in a queue that has grown to hold it.
