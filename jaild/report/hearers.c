@@ -3,9 +3,12 @@
 #include "common/fd.h"
 #include "common/process.h"
 #include "jaild/report/line_writer.h"
+#include "jaild/report/say.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool concerns(const struct hearer *hearer, pid_t exec)
@@ -58,10 +61,47 @@ static int copy_stderr_of(const struct hearers *hearers, pid_t process)
 	return walk_up(hearers, process) == EVERY_EXEC ? -ESRCH : process_copy_fd(handle, STDERR_FILENO);
 }
 
-bool hearers_tell(const struct hearers *hearers, pid_t exec, pid_t process, const char *line)
+static bool is_own_stderr(int stream)
+{
+	struct stat own, other;
+	return fstat(STDERR_FILENO, &own) == 0 && fstat(stream, &other) == 0 && own.st_dev == other.st_dev &&
+	       own.st_ino == other.st_ino;
+}
+
+static void hold(struct hearers *hearers, const char *line)
+{
+	for (size_t i = 0; i < hearers->held_count; i++)
+		if (strcmp(hearers->held[i], line) == 0)
+			return;
+	char *copy = hearers->held_count < HELD_LINES_MAX ? strdup(line) : NULL;
+	if (copy)
+		hearers->held[hearers->held_count++] = copy;
+	else
+		hearers->dropped_count++;
+}
+
+void hearers_release(struct hearers *hearers)
+{
+	char line[SAY_LINE_MAX];
+	hearers->spares_screen = false;
+	for (size_t i = 0; i < hearers->held_count; i++) {
+		say_unless_stuck(hearers->held[i]);
+		free(hearers->held[i]);
+	}
+	if (hearers->dropped_count)
+		say_unless_stuck(
+		        say_format(line, "and %zu more; --log FILE records every denial", hearers->dropped_count));
+	hearers->held_count = hearers->dropped_count = 0;
+}
+
+bool hearers_tell(struct hearers *hearers, pid_t exec, pid_t process, const char *line)
 {
 	bool tells_caller = hearers->prefers_caller || (exec == NO_EXEC && !hearers->has_own_stderr);
-	int stream = tells_caller ? copy_stderr_of(hearers, process) : -1;
+	AUTO_CLOSE int stream = tells_caller ? copy_stderr_of(hearers, process) : -1;
+	if (hearers->spares_screen && (stream < 0 ? !hearers_include(hearers, exec) : is_own_stderr(stream))) {
+		hold(hearers, line);
+		return true;
+	}
 	if (stream >= 0) {
 		courier_deliver(&stream, line);
 		return true;
@@ -72,5 +112,6 @@ bool hearers_tell(const struct hearers *hearers, pid_t exec, pid_t process, cons
 		if (stream >= 0)
 			courier_deliver(&stream, line);
 	}
-	return !hearers->has_own_stderr || (exec != EVERY_EXEC && hearers_include(hearers, exec));
+	return !hearers->has_own_stderr || hearers->spares_screen ||
+	       (exec != EVERY_EXEC && hearers_include(hearers, exec));
 }

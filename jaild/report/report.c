@@ -131,6 +131,7 @@ void report_start(struct report *report, struct ev_loop *loop, pid_t gate, bool 
 		.prefers_caller = report->options->reports_to_caller,
 		.has_own_stderr = has_own_stderr,
 		.denials_kill = report->options->on_deny == ON_DENY_KILL,
+		.spares_screen = report->options->command == COMMAND_AGENT && has_own_stderr && isatty(STDERR_FILENO),
 	};
 	ev_init(&report->untold, on_untold);
 	report->untold.data = report;
@@ -261,6 +262,7 @@ int report_close(struct report *report, size_t lost, bool command_ran, struct fa
 {
 	const struct options *options = report->options;
 	char line[SAY_LINE_MAX];
+	hearers_release(&report->hearers);
 	report_untold(report);
 	line_writer_settle(&report->log, CLOSING_MILLISECONDS);
 	lost += check_log(report, true);
