@@ -27,6 +27,9 @@ int start_main(struct options *options);
 int exec_main(struct options *options);
 int stop_main(struct options *options);
 
+/* The last step of run_main(). It takes a listener from address_claim() if the options have a name. */
+int run_in_new_jail(struct options *options, int listener);
+
 /* The pid of a named jail's launcher, or a negative errno: -ENOENT if this user has no such jail. */
 pid_t front_end_find_launcher(const char *name, struct fault *fault);
 

@@ -82,13 +82,13 @@ static int make_plan(struct file_options *files, const struct survey_facts *fact
 	struct private_folders *own = files->plan.private_folders = &files->private_folders;
 	own->uid = facts->command.uid;
 	own->gid = facts->command.gid;
-	if (files->has_private_caches)
+	if (files->has_private_caches || own->needs_storage)
 		caches_find_storage(own, &files->rules, facts->command.needs_folder);
-	files->rules.caches_storage = own->storage;
+	files->rules.caches_storage = files->has_private_caches ? own->storage : NULL;
 	if (survey_make_plan(&files->rules, facts, &files->plan, fault) < 0)
 		return -EINVAL;
 	temporary_add_runtime(&files->plan, &files->rules);
-	if (own->storage)
+	if (files->rules.caches_storage)
 		caches_add(&files->plan, &files->rules);
 	return file_plan_check(&files->plan, fault);
 }

@@ -60,20 +60,26 @@ static int run_in_outer_jail(const struct options *options)
 	return front_end_execute(options->operands);
 }
 
-int run_main(struct options *options)
+int run_in_new_jail(struct options *options, int listener)
 {
 	struct fault fault;
 	struct ending ending;
-	if (!options->operand_count)
-		return say_usage("no command to run", "jaild run --allow localhost:5432 -- COMMAND [ARG...]");
-	if (options->if_jailed == IF_JAILED_RUN && presence_is_jailed())
-		return run_in_outer_jail(options);
 	struct closed_sockets closed =
 	        closed_sockets_find(options->keep_fds, options->keep_fd_count, options->files.confines);
-	struct naming naming = { options->name ? address_claim(options->name, 0, &fault) : 0 };
-	if (naming.listener < 0 || launcher_run(options, options->name ? &naming : NULL, &ending, &fault) < 0)
+	if (launcher_run(options, options->name ? &(struct naming){ listener } : NULL, &ending, &fault) < 0)
 		return say_fault(&fault);
 	if (!options->quiet && !(ending.denied && options->on_deny == ON_DENY_KILL))
 		closed_sockets_mention(&closed, ending.status);
 	return ending.denied && options_fail_on_denial(options) ? STATUS_DENIED : stand_in_end(ending.status);
+}
+
+int run_main(struct options *options)
+{
+	struct fault fault;
+	if (!options->operand_count)
+		return say_usage("no command to run", "jaild run --allow localhost:5432 -- COMMAND [ARG...]");
+	if (options->if_jailed == IF_JAILED_RUN && presence_is_jailed())
+		return run_in_outer_jail(options);
+	int listener = options->name ? address_claim(options->name, 0, &fault) : 0;
+	return listener < 0 ? say_fault(&fault) : run_in_new_jail(options, listener);
 }

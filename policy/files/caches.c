@@ -4,7 +4,6 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "common/util.h"
-#include "policy/files/real_path.h"
 #include "policy/files/temporary.h"
 #include "policy/files/tool_settings.h"
 #include "policy/store.h"
@@ -93,21 +92,13 @@ struct search {
 	const char *placed; /* the `settings` of the last row that had a place */
 };
 
-static void make_folders(char *path)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = '\0';
-		mkdir(path, S_IRWXU);
-	}
-}
-
 /* Two folders can have one hash. Returns 0 or an errno. */
 static int claim_storage(const char *storage, const char *work)
 {
 	char link[PATH_MAX], owner[PATH_MAX] = "";
 	if (!path_join(storage, "project", link))
 		return ENAMETOOLONG;
-	make_folders(link);
+	private_folders_make_on_host(storage);
 	if ((symlink(work, link) < 0 && errno != EEXIST) || readlink(link, owner, sizeof(owner) - 1) < 0 ||
 	    access(storage, W_OK) < 0)
 		return errno;
@@ -140,16 +131,10 @@ void caches_find_storage(struct private_folders *folders, const struct file_rule
 }
 
 /* A tool is sometimes told to use no cache, with /dev/null, or to keep it among other things, as in /tmp. */
-static bool is_only_a_cache(const struct search *search, const char *path)
+static bool is_only_a_cache(const struct file_plan *plan, const struct file_places *places, const char *path)
 {
-	const char *const others[] = { search->rules->places.home,
-		                       search->rules->places.account_home,
-		                       search->plan->tmpdir,
-		                       "/tmp",
-		                       "/var/tmp",
-		                       "/usr/bin",
-		                       "/etc",
-		                       "/run" };
+	const char *const others[] = { places->home, places->account_home, plan->tmpdir, "/tmp",
+		                       "/var/tmp",   "/usr/bin",           "/etc",       "/run" };
 	for (size_t i = 0; i < COUNT(others); i++)
 		if (others[i] && path_is_within(others[i], path))
 			return false;
@@ -157,13 +142,30 @@ static bool is_only_a_cache(const struct search *search, const char *path)
 }
 
 /* The top of an overlay belongs to the command's user, who must not see more through it than without. */
-static bool can_be_listed(const struct search *search, const char *path)
+static bool can_be_listed(const struct file_plan *plan, const char *path)
 {
-	uid_t uid = search->plan->private_folders->uid;
+	uid_t uid = plan->private_folders->uid;
 	struct stat status;
 	if (uid == geteuid())
 		return access(path, R_OK | X_OK) == 0;
 	return stat(path, &status) == 0 && (status.st_uid == uid || !(~status.st_mode & (S_IROTH | S_IXOTH)));
+}
+
+bool caches_add_overlay(struct file_plan *plan, struct file_rules *rules, const char *path, const char *not_cached)
+{
+	if (!S_ISDIR(real_path_type(path)) || !is_only_a_cache(plan, &rules->places, path) ||
+	    file_plan_judge(plan, path).access == ACCESS_HIDDEN || !can_be_listed(plan, path))
+		return false;
+	private_folders_add(plan, rules, &(struct private_folder){ path, PRIVATE_OVERLAY, not_cached });
+	return true;
+}
+
+void caches_add_empty(struct file_plan *plan, struct file_rules *rules, const struct real_path *real)
+{
+	const struct file_node *holder = private_folders_find_holder(plan, real->text);
+	if (holder && strcmp(holder->path, real->text) != 0 && !real->obstacle && S_ISDIR(real->type ?: S_IFDIR) &&
+	    file_plan_judge(plan, real->text).access == ACCESS_WRITABLE)
+		private_folders_add(plan, rules, &(struct private_folder){ real->text, PRIVATE_PLAIN });
 }
 
 /* Whether a rule or an earlier row already says what becomes of writes there. */
@@ -190,23 +192,14 @@ static bool add_folder(const struct search *search, const struct cache *cache, c
 	if (cache->is_linked_from)
 		private_folders_add_linked_store(search->plan, real.text);
 	if (cache->starts_empty) {
-		const struct file_node *holder = private_folders_find_holder(search->plan, real.text);
-		if (holder && strcmp(holder->path, real.text) != 0 && !real.obstacle && S_ISDIR(real.type ?: S_IFDIR) &&
-		    file_plan_judge(search->plan, real.text).access == ACCESS_WRITABLE)
-			private_folders_add(search->plan, search->rules,
-			                    &(struct private_folder){ real.text, PRIVATE_PLAIN });
+		caches_add_empty(search->plan, search->rules, &real);
 		return true;
 	}
 	if (is_settled(search->plan, real.text))
 		return true;
 	if (!real.type) /* a rule for a path in it means that the tool is to make it on the host */
 		return has_writable_below(search->plan, real.text);
-	if (real.obstacle || !S_ISDIR(real.type) || !is_only_a_cache(search, real.text) ||
-	    file_plan_judge(search->plan, real.text).access == ACCESS_HIDDEN || !can_be_listed(search, real.text))
-		return false;
-	private_folders_add(search->plan, search->rules,
-	                    &(struct private_folder){ real.text, PRIVATE_OVERLAY, cache->not_cached });
-	return true;
+	return !real.obstacle && caches_add_overlay(search->plan, search->rules, real.text, cache->not_cached);
 }
 
 static void add_matches(const struct search *search, const struct cache *cache, const char *pattern)

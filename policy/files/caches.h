@@ -11,6 +11,7 @@
 #pragma once
 
 #include "policy/files/private_folders.h"
+#include "policy/files/real_path.h"
 
 enum {
 	CACHES_FORMAT = 1,
@@ -21,3 +22,10 @@ void caches_find_storage(struct private_folders *folders, const struct file_rule
 
 /* For a plan that is otherwise complete. Failures are told in plan->error. */
 void caches_add(struct file_plan *plan, struct file_rules *rules);
+
+/*
+ * The same for one folder, by its real path. The first fails for one that is missing or hidden, or holds more than a
+ * tool's files. The second hides what the host has there, and does nothing unless the folder lies in a private one.
+ */
+bool caches_add_overlay(struct file_plan *plan, struct file_rules *rules, const char *path, const char *not_cached);
+void caches_add_empty(struct file_plan *plan, struct file_rules *rules, const struct real_path *real);

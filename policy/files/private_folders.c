@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 void private_folders_add(struct file_plan *plan, struct file_rules *rules, const struct private_folder *folder)
 {
@@ -16,6 +17,8 @@ void private_folders_add(struct file_plan *plan, struct file_rules *rules, const
 	if (folder->kind !=
 	    PRIVATE_OVERLAY) /* it takes nothing from the host, so no rule for the host's folders counts */
 		node.marks |= private_folders_find_holder(plan, folder->path) ? 0 : MARK_SYSTEM;
+	else if (file_plan_judge(plan, folder->path).reason == REASON_PROTECTED) /* no change to it reaches the host */
+		node.marks |= MARK_LIFTED;
 	const struct file_rule *rule = file_plan_add_own(plan, rules, ALLOW_WRITE, FROM_SYSTEM, node);
 	file_plan_seal(plan);
 	if (rule)
@@ -39,6 +42,16 @@ void private_folders_add_linked_store(struct file_plan *plan, const char *path)
 	if (all->linked_store_count < COUNT(all->linked_stores) &&
 	    !(all->linked_stores[all->linked_store_count++] = strdup(path)))
 		plan->error = ENOMEM;
+}
+
+void private_folders_make_on_host(const char *path)
+{
+	char way[PATH_MAX];
+	for (const char *end = path; *end;) {
+		end = strchrnul(end + 1, '/');
+		*(char *)mempcpy(way, path, (size_t)(end - path)) = '\0';
+		mkdir(way, S_IRWXU);
+	}
 }
 
 void private_folders_free(struct private_folders *folders)

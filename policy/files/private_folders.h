@@ -1,6 +1,6 @@
 /*
- * The folders that a jail has in place of the host's: its caches (caches.h) and its XDG_RUNTIME_DIR (temporary.h).
- * gate/files/private_mounts.h makes them.
+ * The folders that a jail has in place of the host's: its caches (caches.h), its XDG_RUNTIME_DIR (temporary.h), and
+ * those of an agent that is jailed whole. gate/files/private_mounts.h makes them.
  *
  * Each is a node of the plan with MARK_PRIVATE and a rule of the system's. So it is writable as TMPDIR is: no name in
  * it is protected, and every denial still holds. A rule that allows writing a path in it means the host's path.
@@ -26,11 +26,12 @@ struct private_folder {
 	const char *not_cached; /* where no overlay can be had: a pattern for the host's entries that stay, or NULL */
 };
 
-/* Starts zeroed, but for the ids. */
+/* Starts zeroed, but for the first three. */
 struct private_folders {
 	uid_t uid; /* of the command */
 	gid_t gid;
-	char *storage;       /* the folder in which the caches are kept; NULL without private caches */
+	bool needs_storage;  /* even without private caches */
+	char *storage;       /* the folder in which the jail's changes are kept, or NULL */
 	char *hosts_runtime; /* the real path of the caller's XDG_RUNTIME_DIR, if the jail has another */
 	struct private_folder items[PRIVATE_FOLDERS_MAX];
 	size_t count;
@@ -47,6 +48,9 @@ struct private_folders {
 void private_folders_add(struct file_plan *plan, struct file_rules *rules, const struct private_folder *folder);
 void private_folders_set_variable(struct file_plan *plan, const char *name, const char *value, bool is_appended);
 void private_folders_add_linked_store(struct file_plan *plan, const char *path);
+
+/* Makes a real path a folder, with those above it, as far as it can. */
+void private_folders_make_on_host(const char *path);
 
 void private_folders_free(struct private_folders *folders);
 
