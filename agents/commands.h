@@ -5,3 +5,6 @@
 
 int agent_main(struct options *options);
 int trust_main(struct options *options);
+
+/* What agent_main() does for any program that whole/table.c lacks. */
+int claude_main(struct options *options);

@@ -8,8 +8,11 @@ sources += files(
   'phrasing.c',
   'question.c',
   'shell_words.c',
+  'start.c',
   'summary.c',
   'trust.c',
+  'url.c',
 )
 
 subdir('claude')
+subdir('whole')

@@ -12,6 +12,8 @@ enum {
 	LIST_BYTES = 500, /* after which a list goes on in a new line */
 };
 
+const struct settings_file agent_table_source = { .is_trusted = true };
+
 struct rule_list {
 	FILE *out;
 	const char *verb, *source;
@@ -54,6 +56,18 @@ static void print_network(FILE *out, const struct policy *policy, const struct s
 	print_destinations(out, policy, false, file, source);
 }
 
+static void print_secrets(FILE *out, const struct secrets *secrets)
+{
+	for (const struct secret *secret = secrets->items; secret < secrets->items + secrets->count; secret++) {
+		const struct ruleset *hosts = &secret->hosts;
+		char text[LIST_BYTES] = "";
+		for (size_t i = 0, used = 0; i < hosts->count && used < sizeof(text); i++)
+			used += (size_t)snprintf(text + used, sizeof(text) - used, "%s%s", i ? ", " : "",
+			                         hosts->entries[i].rule.text);
+		PUT_LINE(out, "  secret %s: commands hold a stand-in, which works for %s", secret->name, text);
+	}
+}
+
 static void print_files(FILE *out, const struct file_rules *rules, enum file_origin origin,
                         const struct settings_file *file, const char *source)
 {
@@ -71,14 +85,14 @@ static void print_rules(FILE *out, const struct options *options)
 {
 	const struct policy *policy = &options->settings.policy;
 	const struct file_rules *files = &options->files.rules;
-	PUT_LINE(out, "claude's shell commands run in the jail %s; to follow them: jaild watch %s", options->name,
-	         options->name);
 	if (!policy->allow.count)
 		PUT_LINE(out, "  no destination is allowed yet");
+	print_network(out, policy, &agent_table_source, "what the agent needs");
 	for (const struct settings_file *file = options->settings.files; file; file = file->next)
 		print_network(out, policy, file, file->path);
 	print_network(out, policy, &saved_rules_source, SAVED);
 	print_network(out, policy, NULL, "jaild's options and variables");
+	print_secrets(out, &options->settings.secrets);
 	if (options->settings.checks_tls_names)
 		PUT_LINE(out, "  check-tls-name");
 	if (options->name_checking == NAME_CHECKING_OFF)
@@ -96,7 +110,7 @@ static void print_rules(FILE *out, const struct options *options)
 		         options->settings.publications.items[i].is_saved ? " (from " SAVED ")" : "");
 }
 
-char *agent_summary_make(const struct options *options)
+char *agent_summary_make(const struct options *options, const char *what_runs)
 {
 	const struct warnings *warnings = &options->settings.warnings;
 	char *text = NULL;
@@ -108,8 +122,11 @@ char *agent_summary_make(const struct options *options)
 		PUT_LINE(out, "%s", warnings->texts[i]);
 	if (warnings->left_out)
 		PUT_LINE(out, "and %zu more such warning%s", warnings->left_out, warnings->left_out == 1 ? "" : "s");
-	if (!options->quiet)
+	if (!options->quiet) {
+		PUT_LINE(out, "%s in the jail %s; to follow them: jaild watch %s", what_runs, options->name,
+		         options->name);
 		print_rules(out, options);
+	}
 	fclose(out);
 	return text;
 }

@@ -76,8 +76,9 @@ int agent_arguments_read(char *const *command, struct agent_arguments *out, stru
 	const char *slash = strrchr(command[0], '/');
 	if (strncmp(slash ? slash + 1 : command[0], "claude", strlen("claude")) != 0)
 		return fault_set(
-		        fault, 0, "jaild agent -- claude; for another agent, jaild run --report-to caller -- AGENT",
-		        "jaild agent can jail only Claude Code's commands, and '%s' is not named claude", command[0]);
+		        fault, 0,
+		        "claude, codex, gemini or opencode; for another agent, jaild run --report-to caller -- AGENT",
+		        "'%s' is not the name of an agent that jaild knows", command[0]);
 	size_t count = 0, kept = FIRST_PASSED;
 	while (command[count])
 		count++;

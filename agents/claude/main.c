@@ -1,5 +1,5 @@
 /*
- * jaild agent: stands in for Claude Code's own sandbox.
+ * jaild agent -- claude: stands in for Claude Code's own sandbox.
  *
  * The agent runs outside, with its sandbox off and jaild as its shell prefix (prefix.h). The prefix runs each
  * command in one named jail, whose rules come from the agent's settings.
@@ -16,29 +16,22 @@
 #include "agents/claude/skill_guard.h"
 #include "agents/commands.h"
 #include "agents/question.h"
+#include "agents/start.h"
 #include "agents/summary.h"
 #include "common/fd.h"
 #include "common/wipe.h"
-#include "jaild/control/address.h"
 #include "jaild/front_end.h"
 #include "jaild/report/say.h"
 #include "policy/files/claude_folder.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-enum {
-	STEM_MAX = 40,
-	NAMESAKES_MAX = 1000,
-};
-
 struct agent {
 	struct agent_arguments arguments;
 	struct sources sources;
-	char name[JAIL_NAME_MAX + 1];
 	struct agent_session session;
 	struct followed_settings followed;
 	char *summary;
@@ -47,31 +40,6 @@ struct agent {
 	int overrides_file; /* -1 unless the user's settings came from a file */
 	struct detached *jail;
 };
-
-/* The folder's name, as far as a jail's can hold it. */
-static void make_stem(const char *work, char out[STEM_MAX + 1])
-{
-	size_t length = 0;
-	for (const char *at = strrchr(work, '/') + 1; *at && length < STEM_MAX; at++)
-		if (isalnum((unsigned char)*at) || (length && strchr("._-", *at)))
-			out[length++] = *at;
-	snprintf(out + length, STEM_MAX + 1 - length, "%s", length ? "" : "claude");
-}
-
-static int claim_name(struct agent *agent, struct options *options, struct fault *fault)
-{
-	if (options->name)
-		return address_claim(options->name, getpid(), fault);
-	char stem[STEM_MAX + 1];
-	make_stem(agent->sources.work, stem);
-	options->name = agent->name;
-	int result = -EADDRINUSE;
-	for (int number = 1; result == -EADDRINUSE && number <= NAMESAKES_MAX; number++) {
-		snprintf(agent->name, sizeof(agent->name), number == 1 ? "%s" : "%s-%d", stem, number);
-		result = address_claim(agent->name, getpid(), fault);
-	}
-	return result;
-}
 
 static int before_command(void *owner, const struct changes *jail, struct fault *fault)
 {
@@ -122,7 +90,7 @@ static int add_server(struct agent *agent, struct options *options, const char *
 static int add_summary(struct agent *agent, struct options *options, struct fault *fault)
 {
 	release_warn_if_newer(agent->sources.work, options->operands[0], &options->settings.warnings);
-	const char *summary = agent->summary = agent_summary_make(options);
+	const char *summary = agent->summary = agent_summary_make(options, "claude's shell commands run");
 	json_t *facts = json_pack("{s:s%, s:s, s:b, s:b, s:b}", "summary", summary,
 	                          summary && *summary ? strlen(summary) - 1 : 0, "name", options->name, "can_ask",
 	                          agent->server != NULL, "has_screen", agent->session.expects_attendant, "is_quiet",
@@ -163,7 +131,6 @@ static int ask_about_news(const struct agent *agent, const struct options *optio
 
 static int start_jail(struct agent *agent, struct options *options, const char *prefix, struct fault *fault)
 {
-	options->files.confines = true;
 	if (agent_arguments_read(options->operands, &agent->arguments, fault) < 0 ||
 	    sources_find(&agent->sources, &agent->arguments, options->agent_configs, options->agent_config_count,
 	                 fault) < 0 ||
@@ -172,7 +139,7 @@ static int start_jail(struct agent *agent, struct options *options, const char *
 	json_auto_t *answers = answers_load(agent->sources.work, fault);
 	if (!answers || (question_can_ask() && ask_about_news(agent, options, answers, fault) < 0))
 		return -EINVAL;
-	int listener = claim_name(agent, options, fault);
+	int listener = agent_claim_name(options, agent->sources.work, getpid(), fault);
 	int result =
 	        listener < 0 ? listener : agent_rules_load(&agent->sources, &agent->arguments, options, answers, fault);
 	result = result ?: make_session(agent, options, fault) ?: make_overrides(agent, options, prefix, fault);
@@ -183,11 +150,9 @@ static int start_jail(struct agent *agent, struct options *options, const char *
 	return -EIO;
 }
 
-int agent_main(struct options *options)
+int claude_main(struct options *options)
 {
 	static struct agent agent = { .overrides_file = -1 };
-	if (!options->operand_count)
-		return say_usage("no agent to run", "jaild agent -- claude");
 	struct fault fault;
 	char prefix[PREFIX_PATH_MAX];
 	if (start_jail(&agent, options, prefix_path(getpid(), prefix), &fault) < 0)

@@ -2,10 +2,8 @@
 
 #include "agents/claude/extensions.h"
 #include "agents/claude/release.h"
-#include "common/path.h"
+#include "agents/start.h"
 #include "policy/explain.h"
-#include "policy/files/real_path.h"
-#include "policy/saved_rules.h"
 #include "policy/settings/load.h"
 #include "policy/settings/variables.h"
 
@@ -97,31 +95,6 @@ json_t *agent_rules_find_requests(const struct sources *sources, const struct op
 	return NULL;
 }
 
-/* A path such as "." in a settings file is meant for projects, and says nothing about the home. */
-static bool is_explicit_about(const struct file_rule *rule, const char *folder)
-{
-	struct real_path real;
-	real_path_find("/", rule->text, NULL, &real);
-	return (rule->list == ALLOW_WRITE || rule->list == DENY_WRITE) && !rule->glob &&
-	       (rule->origin == FROM_FLAG || (rule->file && rule->file->is_trusted && !rule->is_relative)) &&
-	       path_is_within(folder, real.text);
-}
-
-/* The working folder is writable. In the home that would be every file which the user's other programs run. */
-static int check_working_folder(const struct file_rules *rules, struct fault *fault)
-{
-	const struct file_places *places = &rules->places;
-	if (places->work[1] && !(places->home && path_is_within(places->home, places->work)) &&
-	    !(places->account_home && path_is_within(places->account_home, places->work)))
-		return 0;
-	const struct file_rule *rule;
-	STAILQ_FOREACH(rule, &rules->all, link)
-		if (is_explicit_about(rule, places->work))
-			return 0;
-	return fault_set(fault, 0, "starting in a project's folder or, if you mean that: jaild agent --allow-write .",
-	                 "the working folder is %s, so commands could write all your files", places->work);
-}
-
 /* `names` ends in NULL. */
 static int protect_in(struct file_rules *rules, const char *folder, const char *const *names, struct fault *fault)
 {
@@ -197,12 +170,14 @@ static int protect_skills(struct file_rules *rules, json_t *checked, struct faul
 	return 0;
 }
 
-static int hide_key(struct file_rules *rules, struct fault *fault)
+/* Whoever has made it a secret means commands to use it. */
+static int hide_key(struct file_rules *rules, const struct secrets *secrets, struct fault *fault)
 {
 	char name[sizeof(AGENT_KEY_VARIABLES)];
 	for (struct bytes rest = bytes_of(AGENT_KEY_VARIABLES), key;
 	     !rules->shows_keys && bytes_word(&rest, " ", &key);)
-		if (!bytes_copy(key, name, sizeof(name)) || file_rules_hide_variable(rules, name, fault) < 0)
+		if (!bytes_copy(key, name, sizeof(name)) ||
+		    (!secrets_have_variable(secrets, name) && file_rules_hide_variable(rules, name, fault) < 0))
 			return -EINVAL;
 	return 0;
 }
@@ -233,20 +208,12 @@ int agent_rules_load(const struct sources *sources, const struct agent_arguments
 	struct trust trust = { answers };
 	struct settings *settings = &options->settings;
 	struct file_rules *rules = &options->files.rules;
-	json_auto_t *saved = saved_rules_load(sources->work, fault);
-	if (!saved)
-		return -EINVAL;
 	settings->trust = &trust;
-	int result = read_network(sources, settings, fault) ?: options_add_saved(options, saved, fault);
-	result = result ?: options_settle(options, fault);
-	result = result ?: file_options_read(&options->files, settings, &options->user, fault);
-	result = result ?: saved_rules_add_files(saved, rules, fault);
-	result = result ?: check_working_folder(rules, fault) ?: refuse_untrusted(&trust, fault);
+	int result = read_network(sources, settings, fault) ?: agent_settle(options, sources->work, fault);
+	result = result ?: refuse_untrusted(&trust, fault);
 	result = result ?: add_arguments(rules, arguments, fault) ?: guard_temporary_files(rules, fault);
-	result = result ?: protect_skills(rules, sources->checked_skills, fault) ?: hide_key(rules, fault);
-	result = result
-	                 ?: file_options_survey(&options->files, settings, &options->user,
-	                                        SURVEY_FOR_JAIL | (options->quiet ? SURVEY_QUIETLY : 0), fault);
+	result = result ?: protect_skills(rules, sources->checked_skills, fault);
+	result = result ?: hide_key(rules, &settings->secrets, fault) ?: agent_survey(options, fault);
 	settings->trust = NULL;
 	json_decref(trust.requests);
 	return result;

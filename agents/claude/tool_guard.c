@@ -2,11 +2,11 @@
 
 #include "agents/claude/own_files.h"
 #include "agents/phrasing.h"
+#include "agents/url.h"
 #include "common/json_fields.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "jaild/front_end.h"
-#include "policy/destination.h"
 #include "policy/files/real_path.h"
 
 #include <ctype.h>
@@ -82,23 +82,6 @@ static json_t *inquire(const struct check *check, bool is_write, const char *pat
 	return agent_jail_inquire_for(check->hook->agent, &check->call, subject, check->fault);
 }
 
-/* Only the plainest form counts, since a parser of URLs finds a host in much else. */
-static bool find_destination(const char *url, enum use use, struct destination *out)
-{
-	struct bytes rest = bytes_of(url), scheme;
-	if (!bytes_until(&rest, ':', &scheme) || !bytes_drop_prefix(&rest, "//"))
-		return false;
-	bool is_plain = bytes_is_any_case(scheme, use == USE_FETCH ? "http" : "ws");
-	rest.len =
-	        strspn((const char *)rest.at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:[]");
-	if (!(is_plain || bytes_is_any_case(scheme, use == USE_FETCH ? "https" : "wss")) ||
-	    !strchr("/?#", rest.at[rest.len]) || !destination_parse(rest, is_plain ? 80 : 443, out))
-		return false;
-	if (use == USE_FETCH && is_plain && out->port == 80) /* WebFetch turns http into https */
-		out->port = 443;
-	return true;
-}
-
 /* WebFetch follows a redirect that only adds or drops "www.", and hands any other back to the model. */
 static int check_redirect(const struct check *check, const char *destination)
 {
@@ -111,14 +94,16 @@ static int check_redirect(const struct check *check, const char *destination)
 	return object_to(check, "a redirect to ", twin, ruling);
 }
 
-static int check_url(const struct check *check, enum use use, const char *url)
+static int check_url(const struct check *check, enum use use, const char *text)
 {
-	struct destination to;
-	if (!url || !find_destination(url, use, &to))
+	struct url url;
+	if (!text || !url_parse(text, use == USE_FETCH ? "http" : "ws", &url))
 		return fault_set(check->fault, 0, "a URL with a host in ASCII, and no user or password",
 		                 "cannot tell which host the tool would reach");
+	if (use == USE_FETCH && url.is_plain && url.to.port == HTTP_PORT) /* WebFetch turns http into https */
+		url.to.port = HTTPS_PORT;
 	char destination[DESTINATION_TEXT_MAX];
-	host_port_format(destination_host_text(&to, (char[ADDRESS_TEXT_MAX]){ "" }), to.port, destination);
+	url_format_host(&url, destination);
 	json_auto_t *rulings = agent_jail_inquire_for(check->hook->agent, &check->call, destination, check->fault);
 	json_t *ruling = json_array_get(rulings, 0);
 	if (!ruling)

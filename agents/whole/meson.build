@@ -1,0 +1,5 @@
+sources += files(
+  'folders.c',
+  'main.c',
+  'table.c',
+)

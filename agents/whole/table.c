@@ -1,0 +1,52 @@
+#include "agents/whole/table.h"
+
+#include "common/util.h"
+
+#include <string.h>
+
+/* The arguments and variables switch off an agent's own sandbox, which cannot start in a jail, and its updates. */
+// clang-format off
+static const struct whole_agent agents[] = {
+	{
+		"codex",
+		.hosts = "api.openai.com:443 auth.openai.com:443 chatgpt.com:443",
+		.telemetry = "ab.chatgpt.com",
+		.folders = {
+			{ "CODEX_HOME", ".codex", "", "@(*.toml|*.md|auth.json|hooks.json|prompts|rules|skills)",
+			  .logins = "auth.json .credentials.json", .unseen = "shell_snapshots", .database = "CODEX_SQLITE_HOME" },
+		},
+		.arguments = { "--no-daemon", "--config=sandbox_mode=danger-full-access", "--config=check_for_update_on_startup=false" },
+	},
+	{
+		"gemini",
+		.hosts = "generativelanguage.googleapis.com:443 cloudcode-pa.googleapis.com:443 oauth2.googleapis.com:443",
+		.telemetry = "play.googleapis.com",
+		.endpoints = { { "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY" } },
+		.folders = {
+			{ "GEMINI_CLI_HOME", "", ".gemini", "@(.env|*.md|oauth_creds.json|settings.json|trustedFolders.json|commands|extensions|policies|skills)",
+			  .logins = "oauth_creds.json mcp-oauth-tokens.json .env" },
+		},
+		.variables = { { "GEMINI_SANDBOX", "false" } },
+	},
+	{
+		"opencode",
+		.hosts = "opencode.ai:443 api.anthropic.com:443 api.openai.com:443 generativelanguage.googleapis.com:443 openrouter.ai:443",
+		.endpoints = { { "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY" }, { "OPENAI_BASE_URL", "OPENAI_API_KEY" } },
+		.folders = {
+			{ "XDG_CONFIG_HOME", ".config", "opencode", "*" },
+			{ "XDG_DATA_HOME", ".local/share", "opencode", "auth.json", .logins = "auth.json mcp-auth.json", .database = "OPENCODE_DB" },
+			{ "XDG_STATE_HOME", ".local/state", "opencode" },
+			{ "XDG_CACHE_HOME", ".cache", "opencode", "bin" },
+		},
+		.variables = { { "OPENCODE_DISABLE_AUTOUPDATE", "1" } },
+	},
+};
+// clang-format on
+
+const struct whole_agent *whole_agent_find(const char *program)
+{
+	for (size_t i = 0; i < COUNT(agents); i++)
+		if (strcmp(basename(program), agents[i].name) == 0)
+			return &agents[i];
+	return NULL;
+}
