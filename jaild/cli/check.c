@@ -9,7 +9,6 @@
 #include "policy/describe.h"
 #include "policy/explain.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -43,23 +42,6 @@ static void find_path(const char *given, char out[PATH_MAX])
 	policy_real_path(whole, out);
 }
 
-static bool judge_request(const struct policy *policy, const struct request_site *site, const struct operand *operand,
-                          struct event *event)
-{
-	char path[REQUEST_PATH_MAX];
-	memcpy(event->method, operand->method, sizeof(event->method));
-	event->target = operand->target;
-	if (!request_rules_apply(policy, site))
-		return true;
-	struct http_request request =
-	        request_of(&(struct request_head){ bytes_of(event->method), bytes_of(event->target) }, path);
-	struct ruling ruling = request_judge(policy, site, &request);
-	event->reason = ruling.reason;
-	event->rule = ruling.rule ? ruling.rule->text : event->rule;
-	event->is_quiet = policy_is_quiet(policy, &ruling);
-	return ruling.allowed;
-}
-
 static bool print_verdict(const struct policy *policy, const struct verdict_facts *facts, const struct operand *operand)
 {
 	char path[PATH_MAX] = "", subject[RULE_TEXT_MAX], advice[ADVICE_MAX], safe[ADVICE_MAX];
@@ -74,7 +56,7 @@ static bool print_verdict(const struct policy *policy, const struct verdict_fact
 	bool is_allowed = verdict.action == VERDICT_ALLOW;
 	if (is_allowed && operand->target) {
 		struct request_site site = verdict_site(&verdict, &request, facts);
-		is_allowed = judge_request(policy, &site, operand, &event);
+		is_allowed = operand_judge_request(policy, &site, operand, &event);
 	}
 	printf("%s %s", is_allowed ? "allow" : "deny", escaped(explain_subject(&event, subject), safe));
 	if (is_allowed)
@@ -86,34 +68,12 @@ static bool print_verdict(const struct policy *policy, const struct verdict_fact
 	return is_allowed;
 }
 
-/* METHOD HOST[:PORT][/TARGET], where a URL will do too. */
-static bool parse_request(struct bytes text, struct operand *out)
-{
-	struct bytes method, host;
-	struct operand request = { 0 };
-	if (!bytes_until(&text, ' ', &method) || !bytes_is_token(method) ||
-	    !bytes_copy(method, request.method, sizeof(request.method)))
-		return false;
-	for (char *letter = request.method; *letter; letter++)
-		*letter = (char)toupper(*letter);
-	if (strcmp(request.method, "FETCH") == 0)
-		stpcpy(request.method, "GET");
-	text = bytes_trim(text);
-	uint16_t port = bytes_drop_prefix_any_case(&text, "http://") ? HTTP_PORT : HTTPS_PORT;
-	bytes_drop_prefix_any_case(&text, "https://");
-	request.target = memchr(text.at, '/', text.len) ?: "/";
-	if (!bytes_word(&text, "/", &host) || !destination_parse(host, port, &request.to))
-		return false;
-	*out = request;
-	return true;
-}
-
 /* Datagram sockets, UDP and requests can be asked about, but not probed. */
 static int parse(const char *text, struct operand *out, struct fault *fault)
 {
 	*out = (struct operand){ .path = "" };
 	struct bytes rest = bytes_of(text);
-	if (bytes_is_any_case(rest, "unixgram:*") || parse_request(rest, out))
+	if (bytes_is_any_case(rest, "unixgram:*") || operand_parse_request(rest, out))
 		return 0;
 	struct bytes path = rest;
 	if ((bytes_drop_prefix_any_case(&path, "read:") || bytes_drop_prefix_any_case(&path, "write:")) &&
