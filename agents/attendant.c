@@ -46,6 +46,16 @@ static void tell_of_denial(struct attendant *attendant, const struct event *even
 	         event->caller.program, why);
 }
 
+/* The user has chosen those rules, and so is asked about the rest only if the model wants it. */
+static void tell_of_narrow_rules(struct attendant *attendant, const char *site)
+{
+	char rule[RULE_TEXT_MAX];
+	if (rule_for_requests("*", site, rule))
+		news_add(&attendant->news, FOR_MODEL,
+		         "the rules allow only some requests to %s. If your task needs others, ask for the rule `%s`",
+		         site, rule);
+}
+
 /*
  * Tools try many writes that they do as well without. So a write is worth a question only if its command fails, or if
  * the path is protected: git leaves such a file as it was, and reports success.
@@ -57,6 +67,8 @@ static void on_denied(void *owner, const struct event *event)
 	explain_subject(event, subject);
 	if (!attendant->is_quiet)
 		tell_of_denial(attendant, event, subject);
+	if (event->method[0] && event->reason == REASON_NO_RULE)
+		tell_of_narrow_rules(attendant, rule_for_host(event->subject, event->port, rule));
 	json_t *writes = event->reason == REASON_PROTECTED ? attendant->protected_writes : attendant->denied_writes;
 	if (event->route != ROUTE_WRITE || !event->to_allow[0] ||
 	    advice_is_stray_temporary(event->reason, event->subject) || json_object_size(writes) == WRITES_ASKED_MAX)
@@ -220,7 +232,9 @@ static bool find_offer(struct attendant *attendant, const char *asked, char out[
 	const char *cure = field_text(ruling, "cure");
 	if (cure && bytes_copy(bytes_of(cure), out, RULE_TEXT_MAX))
 		return true;
-	if (field_is_true(ruling, "is_allowed"))
+	if (field_is_true(ruling, "is_narrowed") && !strchr(asked, ' '))
+		tell_of_narrow_rules(attendant, asked);
+	else if (field_is_true(ruling, "is_allowed"))
 		news_add(&attendant->news, FOR_MODEL, "%s is allowed already", asked);
 	else if (ruling_has_reason(ruling, REASON_NO_RULE) && text_starts_with(asked, "write:"))
 		news_add(&attendant->news, FOR_MODEL,

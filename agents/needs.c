@@ -123,12 +123,32 @@ void needs_release(struct needs *needs, uint32_t held, bool is_answered)
 	close_need(needs, need);
 }
 
+/* NULL unless the need is for port 443 of a host. */
+static const char *downloads_rule(const struct need *need, char out[RULE_TEXT_MAX])
+{
+	struct destination to;
+	bool is_web = destination_parse(bytes_of(need->rule), 0, &to) && to.port == HTTPS_PORT;
+	return is_web && !text_starts_with(need->rule, PUBLISH_PREFIX) ? rule_for_requests("FETCH", need->rule, out)
+	                                                               : NULL;
+}
+
+static void show(const struct needs *needs, const struct need *need, const char *question, const char *once,
+                 const char *always)
+{
+	char whole[QUESTION_MAX];
+	const char *downloads =
+	        downloads_rule(need, (char[RULE_TEXT_MAX]){ "" }) ? "Downloads only, always in this project" : NULL;
+	snprintf(whole, sizeof(whole), "%s\nPress d to allow downloads only, with no push or upload.", question);
+	needs->show(needs->owner, downloads ? whole : question,
+	            (const char *[ANSWERS]){ once, always, downloads, "No" });
+}
+
 static void show_rule(struct needs *needs, struct need *need, json_t *ruling)
 {
 	char question[QUESTION_MAX];
 	need->is_protected = field_is_true(ruling, "is_protected");
-	needs->show(needs->owner, phrase_question(need->rule, ruling, need->cause, needs->work, question),
-	            need->is_protected ? "Once, for this turn" : "Once, until you exit", "Always, in this project");
+	show(needs, need, phrase_question(need->rule, ruling, need->cause, needs->work, question),
+	     need->is_protected ? "Once, for this turn" : "Once, until you exit", "Always, in this project");
 }
 
 /* What is protected outside the repository, such as the agent's own folder, a command has mostly met by accident. */
@@ -150,8 +170,8 @@ static bool show_if_needed(struct needs *needs, struct need *need)
 		return false;
 	}
 	if (need->asker >= 0)
-		needs->show(needs->owner, need->cause, "Once, for this call",
-		            need->rule[0] ? phrase_always(need->rule, needs->work, (char[PHRASE_SIZE]){ "" }) : NULL);
+		show(needs, need, need->cause, "Once, for this call",
+		     need->rule[0] ? phrase_always(need->rule, needs->work, (char[PHRASE_SIZE]){ "" }) : NULL);
 	else if (is_current || is_worth_asking(needs, need, ruling))
 		show_rule(needs, need, ruling);
 	else
@@ -183,43 +203,49 @@ static int grant(const struct needs *needs, const char *rule, bool saves, struct
 	return result < 0 || !saves ? result : saved_rules_change(needs->work, CHANGE_ALLOW, rule, fault);
 }
 
-static void answer_call(struct needs *needs, const struct need *need, enum choice choice)
+/* After "downloads only" the call is not approved, and its hook has the new rule judge it. */
+static void answer_call(struct needs *needs, const struct need *need, const char *rule, enum user_answer answer)
 {
 	struct fault fault;
-	if (choice == CHOICE_ALWAYS && grant(needs, need->rule, true, &fault) < 0)
-		news_add(needs->news, FOR_USER, "after the yes to %s: %s", need->rule, fault.cause);
-	if (choice != CHOICE_NO)
+	if ((answer == ANSWER_ALWAYS || answer == ANSWER_DOWNLOADS) && grant(needs, rule, true, &fault) < 0)
+		news_add(needs->news, FOR_USER, "after the yes to %s: %s", rule, fault.cause);
+	if (answer == ANSWER_ONCE || answer == ANSWER_ALWAYS)
 		send(need->asker, APPROVAL, strlen(APPROVAL), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static void answer_rule(struct needs *needs, const struct need *need, enum choice choice)
+static void answer_rule(struct needs *needs, const struct need *need, const char *rule, enum user_answer answer)
 {
-	const char *rule = need->rule;
 	struct fault fault;
-	json_object_del(needs->refused, rule);
-	if (choice == CHOICE_ONCE && need->is_protected)
+	bool is_lifted = answer == ANSWER_ONCE && need->is_protected;
+	json_object_del(needs->refused, need->rule);
+	if (is_lifted)
 		add_to_set(needs->lifted, rule);
-	if (choice == CHOICE_NO) {
+	if (answer == ANSWER_NO) {
 		add_to_set(needs->refused, rule);
 		tell_of_refusal(needs, rule);
-	} else if (grant(needs, rule, choice == CHOICE_ALWAYS, &fault) < 0) {
-		add_to_set(needs->put_off, rule);
+	} else if (grant(needs, rule, answer != ANSWER_ONCE, &fault) < 0) {
+		add_to_set(needs->put_off, need->rule);
 		for (enum reader reader = 0; reader < READERS; reader++)
 			news_add(needs->news, reader, "after the yes to %s: %s", rule, fault.cause);
 	} else { /* even a connect that goes on now may have outlasted its program's patience */
 		news_add(needs->news, FOR_MODEL,
 		         "the user has allowed %s%s. If something has failed or timed out for lack of it, try again",
-		         rule, choice == CHOICE_ONCE && need->is_protected ? " until the end of your turn" : "");
+		         rule,
+		         is_lifted                    ? " until the end of your turn"
+		         : answer == ANSWER_DOWNLOADS ? ", that is, downloads only"
+		                                      : "");
 	}
 }
 
-void needs_answer(struct needs *needs, enum choice choice)
+void needs_answer(struct needs *needs, enum user_answer answer)
 {
 	struct need *need = STAILQ_FIRST(&needs->open);
+	char narrower[RULE_TEXT_MAX];
+	const char *rule = answer == ANSWER_DOWNLOADS ? downloads_rule(need, narrower) : need->rule;
 	if (need->asker >= 0)
-		answer_call(needs, need, choice);
+		answer_call(needs, need, rule, answer);
 	else
-		answer_rule(needs, need, choice);
+		answer_rule(needs, need, rule, answer);
 	close_need(needs, need);
 }
 

@@ -7,11 +7,15 @@
  *
  * A "once" holds until the agent ends, since one install makes many connections. For a protected path it holds only
  * until the model's turn ends. A "no" is not asked again, unless the model asks for that rule itself.
+ *
+ * For port 443 of a host, the user can also allow downloads only. That is saved: it is the yes for a package registry,
+ * and as a "once" it would send the user to "always", which allows more.
  */
 #pragma once
 
 #include "agents/news.h"
 #include "agents/phrasing.h"
+#include "agents/user_answer.h"
 #include "jaild/front_end.h"
 
 #include <sys/queue.h>
@@ -40,8 +44,7 @@ struct needs {
 	/* The owner sets these. */
 	pid_t agent;
 	const char *work;
-	void (*show)(void *owner, const char *question, const char *once,
-	             const char *always); /* labels; the second may be NULL */
+	void (*show)(void *owner, const char *question, const char *const labels[ANSWERS]); /* NULL: not offered */
 	void (*hide)(void *owner);
 	void *owner;
 	struct attendance *attendance;
@@ -74,7 +77,7 @@ void needs_release(struct needs *needs, uint32_t held, bool is_answered);
 void needs_show(struct needs *needs);
 
 /* For the question that is showing. The second is for when there is no answer, and puts off all that are open. */
-void needs_answer(struct needs *needs, enum choice choice);
+void needs_answer(struct needs *needs, enum user_answer answer);
 void needs_put_off(struct needs *needs);
 
 /* How much longer the model should wait for answers; 0 if not at all. */

@@ -21,6 +21,9 @@ static const struct wording {
 	{ "unix:", "Let commands use the socket ", "Always allow the socket ",
 	  "\nA socket such as Docker's lets a command do anything outside the jail." },
 	{ PUBLISH_PREFIX, "Open the jail's server at http://localhost:", "", "\nOnly this machine can reach it." },
+	{ "* ", "Let commands send any request to ", "Always allow any request to ",
+	  "\nThey could then upload, push and publish there." },
+	{ "FETCH ", "Let commands download all from ", "Always allow downloads from ", "" },
 	{ "", "Let commands connect to ", "Always allow ", "" },
 };
 

@@ -1,6 +1,7 @@
 #include "agents/summary.h"
 
 #include "jaild/report/say.h"
+#include "policy/describe.h"
 #include "policy/saved_rules.h"
 
 #include <stdio.h>
@@ -58,14 +59,9 @@ static void print_network(FILE *out, const struct policy *policy, const struct s
 
 static void print_secrets(FILE *out, const struct secrets *secrets)
 {
-	for (const struct secret *secret = secrets->items; secret < secrets->items + secrets->count; secret++) {
-		const struct ruleset *hosts = &secret->hosts;
-		char text[LIST_BYTES] = "";
-		for (size_t i = 0, used = 0; i < hosts->count && used < sizeof(text); i++)
-			used += (size_t)snprintf(text + used, sizeof(text) - used, "%s%s", i ? ", " : "",
-			                         hosts->entries[i].rule.text);
-		PUT_LINE(out, "  secret %s: commands hold a stand-in, which works for %s", secret->name, text);
-	}
+	json_auto_t *list = describe_secrets(secrets);
+	for (size_t i = 0; i < json_array_size(list); i++)
+		PUT_LINE(out, "  secret %s (commands hold a stand-in)", json_string_value(json_array_get(list, i)));
 }
 
 static void print_files(FILE *out, const struct file_rules *rules, enum file_origin origin,

@@ -65,14 +65,19 @@ int agent_jail_note_skills(pid_t starter, const char *folder, struct fault *faul
 int agent_jail_exec(pid_t starter, char *const *command);
 
 /*
- * Has the jail judge "read:PATH" or "write:PATH", with an absolute path, or "HOST:PORT", by its present rules. Returns
- * a new ruling on the subject, with links followed, or NULL. A ruling has:
+ * Has the jail judge a subject by its present rules: "read:PATH" or "write:PATH", with an absolute path, "HOST:PORT",
+ * or "METHOD HOST[:PORT][/TARGET]". There, `*` is a method that no rule names, and WEBSOCKET a GET that opens one.
+ * Returns a new ruling on the subject, with links followed, or NULL. A ruling has:
  *
  *   "subject", "is_allowed", "is_protected", "reason" (of common/event.h), and "why" for a denial
  *   "cure"         the rule that a user could be offered, or null
  *   "is_private"   the jail has a copy of its own there
+ *   "is_narrowed"  the host is allowed, but request rules apply there
  */
 json_t *agent_jail_inquire(pid_t starter, const char *subject, struct fault *fault);
+
+/* The rule for those methods at HOST:PORT, in jaild's spelling. Returns `out`, or NULL if there is none. */
+const char *rule_for_requests(const char *methods, const char *site, char out[RULE_TEXT_MAX]);
 
 /* `ruling` may be NULL. */
 bool ruling_has_reason(json_t *ruling, enum reason reason);

@@ -12,7 +12,8 @@ enum {
 	NO_SUCH_METHOD = -32601,
 };
 
-static const char *const choices[CHOICES] = { [CHOICE_NO] = "no", [CHOICE_ONCE] = "once", [CHOICE_ALWAYS] = "always" };
+/* Each starts with the letter that picks it, as its label must. */
+static const char *const words[ANSWERS] = { "once", "always", "downloads", "no" };
 
 /* Takes the message. */
 static void send_message(json_t *message)
@@ -26,17 +27,16 @@ static void send_message(json_t *message)
 }
 
 /* No choice is made beforehand, so a stray Enter answers nothing. */
-void mcp_ask(struct mcp *mcp, const char *question, const char *once, const char *always)
+void mcp_ask(struct mcp *mcp, const char *question, const char *const labels[ANSWERS])
 {
-	const char *const labels[] = { once, always, "No" };
-	static const enum choice order[] = { CHOICE_ONCE, CHOICE_ALWAYS, CHOICE_NO };
 	json_t *offers = json_array();
-	for (size_t i = 0; i < COUNT(order); i++)
-		if (labels[i])
+	for (enum user_answer answer = 0; answer < ANSWERS; answer++)
+		if ((mcp->is_offered[answer] = labels[answer]))
 			json_array_append_new(offers,
-			                      json_pack("{s:s, s:s}", "const", choices[order[i]], "title", labels[i]));
-	json_t *field = json_pack("{s:s, s:s, s:o}", "type", "string", "title",
-	                          always ? "Answer (o, a or n)" : "Answer (o or n)", "oneOf", offers);
+			                      json_pack("{s:s, s:s}", "const", words[answer], "title", labels[answer]));
+	json_t *title = json_sprintf("Answer (o%s%s or n)", labels[ANSWER_ALWAYS] ? ", a" : "",
+	                             labels[ANSWER_DOWNLOADS] ? ", d" : "");
+	json_t *field = json_pack("{s:s, s:o, s:o}", "type", "string", "title", title, "oneOf", offers);
 	json_t *schema = json_pack("{s:s, s:{s:o}, s:[s]}", "type", "object", "properties", "answer", field, "required",
 	                           "answer");
 	mcp->is_asking = true;
@@ -60,15 +60,15 @@ void mcp_reply(json_t *call, const char *text)
 static void take_answer(struct mcp *mcp, json_t *result)
 {
 	const char *action = field_text_or_empty(result, "action");
-	const char *answer = strcmp(action, "decline") == 0 ? choices[CHOICE_NO]
-	                     : strcmp(action, "accept") == 0
-	                             ? field_text_or_empty(json_object_get(result, "content"), "answer")
-	                             : "";
-	enum choice choice = 0;
-	while (choice < CHOICES && strcmp(answer, choices[choice]) != 0)
-		choice++;
+	const char *word = strcmp(action, "decline") == 0 ? words[ANSWER_NO]
+	                   : strcmp(action, "accept") == 0
+	                           ? field_text_or_empty(json_object_get(result, "content"), "answer")
+	                           : "";
+	enum user_answer answer = 0;
+	while (answer < ANSWERS && !(mcp->is_offered[answer] && strcmp(word, words[answer]) == 0))
+		answer++;
 	mcp->is_asking = false;
-	mcp->answered(mcp->owner, choice < CHOICES ? &choice : NULL);
+	mcp->answered(mcp->owner, answer < ANSWERS ? &answer : NULL);
 }
 
 static json_t *describe_tool(void)
@@ -78,8 +78,9 @@ static json_t *describe_tool(void)
 	        "Asks the user to allow one more thing in the jail, and waits for the answer. A denied connection or "
 	        "write asks by itself, so use this only for anything else, or when the user tells you to.",
 	        "inputSchema", "type", "object", "properties", "rule", "type", "string", "description",
-	        "HOST:PORT, unix:/PATH, write:/PATH, read:/PATH, or publish:PORT to let the user's browser reach a "
-	        "server that you have started",
+	        "HOST:PORT, unix:/PATH, write:/PATH, read:/PATH, `* HOST` for any request to a host that has only "
+	        "some, "
+	        "or publish:PORT to let the user's browser reach a server that you have started",
 	        "reason", "type", "string", "description", "one short sentence for the user", "required", "rule",
 	        "reason");
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/event.h"
+#include "agents/user_answer.h"
 #include "common/util.h"
 
 #include <jansson.h>
@@ -21,12 +21,12 @@ enum {
 struct mcp {
 	/* The owner sets these. */
 	void (*called)(void *owner, json_t *call, const char *rule, const char *reason);
-	void (*answered)(void *owner, const enum choice *choice); /* NULL if the user has given no answer */
+	void (*answered)(void *owner, const enum user_answer *answer); /* NULL if the user has given no answer */
 	void *owner;
 
 	bool can_ask;         /* the client has connected */
 	json_int_t questions; /* so far. The last one's number is its id */
-	bool is_asking;
+	bool is_asking, is_offered[ANSWERS];
 	ev_io input;
 	size_t length;
 	char line[MCP_LINE_MAX];
@@ -35,8 +35,8 @@ struct mcp {
 /* The loop is broken when the client has gone. */
 void mcp_start(struct mcp *mcp, struct ev_loop *loop);
 
-/* One question at a time. The last two are the labels of those choices. `always` may be NULL. */
-void mcp_ask(struct mcp *mcp, const char *question, const char *once, const char *always);
+/* One question at a time. An answer whose label is NULL is neither offered nor taken. */
+void mcp_ask(struct mcp *mcp, const char *question, const char *const labels[ANSWERS]);
 void mcp_withdraw(struct mcp *mcp);
 
 /* Gives the result of a call of the tool. */

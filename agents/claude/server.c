@@ -47,11 +47,11 @@ json_t *server_describe(const char *program)
 	                 json_sprintf("%016" PRIx64, secret));
 }
 
-static void show(void *owner, const char *question, const char *once, const char *always)
+static void show(void *owner, const char *question, const char *const labels[ANSWERS])
 {
 	struct server *server = owner;
 	server->shown = ev_time();
-	mcp_ask(&server->mcp, question, once, always);
+	mcp_ask(&server->mcp, question, labels);
 }
 
 static void hide(void *owner)
@@ -64,19 +64,19 @@ static void on_called(void *owner, json_t *call, const char *rule, const char *r
 	attendant_ask(&((struct server *)owner)->attendant, call, rule, reason);
 }
 
-static void on_answered(void *owner, const enum choice *choice)
+static void on_answered(void *owner, const enum user_answer *answer)
 {
 	struct server *server = owner;
 	struct needs *needs = &server->attendant.needs;
 	bool is_unseen = !server->attendant.has_had_a_turn && ev_time() - server->shown < UNSEEN_SECONDS;
-	if (!choice && is_unseen && server->retries_left) {
+	if (!answer && is_unseen && server->retries_left) {
 		server->retries_left--;
 		needs->is_showing = false;
 		timer_restart(server->attendant.loop, &server->retry, RETRY_SECONDS);
 		return;
 	}
-	if (choice)
-		needs_answer(needs, *choice);
+	if (answer)
+		needs_answer(needs, *answer);
 	else
 		needs_put_off(needs);
 }

@@ -33,6 +33,16 @@ static void put_list(FILE *out, const char *title, json_t *rules)
 		fputs(count > BRIEFED_RULES_MAX ? ", and more (see `jaild status`).\n" : ".\n", out);
 }
 
+static bool has_request_rule(json_t *rules)
+{
+	size_t index;
+	json_t *rule;
+	json_array_foreach(rules, index, rule)
+		if (strchr(json_string_value(rule) ?: "", ' ') && !text_starts_with(json_string_value(rule), "unix:"))
+			return true;
+	return false;
+}
+
 static void put_briefing(FILE *out, json_t *status, json_t *facts)
 {
 	json_t *files = json_object_get(status, "files");
@@ -41,6 +51,12 @@ static void put_briefing(FILE *out, json_t *status, json_t *facts)
 	      out);
 	put_list(out, "Allowed: ", json_object_get(status, "allow"));
 	put_list(out, "Denied: ", json_object_get(status, "deny"));
+	if (has_request_rule(json_object_get(status, "allow")) || has_request_rule(json_object_get(status, "deny")))
+		fputs("A rule that starts with methods is about single HTTP requests, and FETCH means downloads only. "
+		      "Where such a rule allows a host, any other request to it gets 403.\n",
+		      out);
+	put_list(out, "Secrets, whose stand-ins work in the authentication headers of requests to these hosts: ",
+	         json_object_get(status, "secrets"));
 	put_list(out, "Ports that the user's browser can reach: ", json_object_get(status, "publish"));
 	put_list(out, "Writable: ", json_object_get(files, "allow_write"));
 	put_list(out, "Never writable: ", json_object_get(files, "deny_write"));

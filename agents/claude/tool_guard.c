@@ -102,14 +102,19 @@ static int check_url(const struct check *check, enum use use, const char *text)
 		                 "cannot tell which host the tool would reach");
 	if (use == USE_FETCH && url.is_plain && url.to.port == HTTP_PORT) /* WebFetch turns http into https */
 		url.to.port = HTTPS_PORT;
-	char destination[DESTINATION_TEXT_MAX];
-	url_format_host(&url, destination);
-	json_auto_t *rulings = agent_jail_inquire_for(check->hook->agent, &check->call, destination, check->fault);
+	char destination[DESTINATION_TEXT_MAX], request[PATH_MAX];
+	struct bytes target = bytes_trim((struct bytes){ (const uint8_t *)url.rest, strcspn(url.rest, "#") });
+	bytes_drop_prefix(&target, "/");
+	if (snprintf(request, sizeof(request), "%s %s/%.*s", use == USE_FETCH ? "GET" : "WEBSOCKET",
+	             url_format_host(&url, destination), BYTES_ARGS(target)) >= PATH_MAX)
+		return fault_set(check->fault, 0, NULL, "the URL is too long to be judged");
+	json_auto_t *rulings = agent_jail_inquire_for(check->hook->agent, &check->call, request, check->fault);
 	json_t *ruling = json_array_get(rulings, 0);
 	if (!ruling)
 		return -EIO;
 	if (!field_is_true(ruling, "is_allowed"))
-		return object_to(check, "connecting to ", destination, ruling);
+		return field_is_true(ruling, "is_narrowed") ? object_to(check, "the request ", request, ruling)
+		                                            : object_to(check, "connecting to ", destination, ruling);
 	return use == USE_FETCH ? check_redirect(check, destination) : 0;
 }
 

@@ -1,6 +1,7 @@
 #include "jaild/control/rulings.h"
 
 #include "jaild/cli/operand.h"
+#include "jaild/front_end.h"
 #include "nsbridge/host.h"
 #include "policy/describe.h"
 #include "policy/explain.h"
@@ -61,32 +62,57 @@ json_t *ruling_on_path(const struct path_inquiry *inquiry, const struct path_rul
 	return describe(event, ruling->is_private, explain_path(event, report->options->files.plan.tmpdir, why), cure);
 }
 
-static json_t *describe_destination(const struct event *event, const struct policy *policy)
+/* One rule for a path would soon be followed by another, so the user is offered all downloads, or all requests. */
+static const char *find_cure(const struct event *event, const struct operand *operand, char out[RULE_TEXT_MAX])
+{
+	if (!event->method[0])
+		return explain_subject(event, out);
+	bool is_download = strcmp(event->method, "GET") == 0 && !operand->upgrades &&
+	                   !request_starts_push(bytes_of(event->target));
+	const char *site = rule_for_host(event->subject, event->port, (char[DESTINATION_TEXT_MAX]){ "" });
+	return rule_for_requests(is_download ? "FETCH" : "*", site, out) ?: "";
+}
+
+static json_t *describe_destination(const struct event *event, const struct operand *operand,
+                                    const struct policy *policy)
 {
 	char why[ADVICE_MAX], rule[RULE_TEXT_MAX];
 	bool can_be_allowed = event->reason == REASON_NO_RULE && !(policy->is_managed && event->port);
-	return can_be_allowed ? describe(event, false, "no rule allows it", explain_subject(event, rule))
+	return can_be_allowed ? describe(event, false, "no rule allows it", find_cure(event, operand, rule))
 	                      : describe(event, false, explain_denial(event, policy, why), "");
+}
+
+static json_t *judge_destination(const struct host_inquiry *inquiry, const struct operand *operand,
+                                 const struct verdict_facts *facts, struct report *report)
+{
+	const struct policy *policy = &report->options->settings.policy;
+	struct verdict_request request = { .path = operand->path, .to = operand->to };
+	struct verdict verdict;
+	verdict_reach(policy, &request, facts, &verdict);
+	struct event event = verdict_event(&verdict, &request);
+	bool is_allowed = verdict.action == VERDICT_ALLOW, is_narrowed = is_allowed && verdict.has_request_rules;
+	if (is_narrowed && operand->target) {
+		struct request_site site = verdict_site(&verdict, &request, facts);
+		is_allowed = operand_judge_request(policy, &site, operand, &event);
+	}
+	event.outcome = is_allowed ? OUTCOME_ALLOW : OUTCOME_DENY;
+	if (inquiry->is_for_tool)
+		report_for_tool(report, event, inquiry->is_refused);
+	json_auto_t *ruling = describe_destination(&event, operand, policy);
+	return json_object_set_new(ruling, "is_narrowed", json_boolean(is_narrowed)) < 0 ? NULL : json_incref(ruling);
 }
 
 json_t *ruling_on_destination(const struct host_inquiry *inquiry, struct report *report, struct fault *fault)
 {
-	const struct settings *settings = &report->options->settings;
 	struct operand operand;
 	struct host host = { 0 };
 	json_t *ruling = NULL;
-	if (operand_parse(inquiry->destination, &operand, fault) == 0 && host_open(&host, fault) == 0) {
+	bool is_request = operand_parse_request(bytes_of(inquiry->destination), &operand);
+	if ((is_request || operand_parse(inquiry->destination, &operand, fault) == 0) && host_open(&host, fault) == 0) {
 		struct verdict_facts facts = host_facts(&host);
-		facts.upstream = &settings->upstream;
-		struct verdict_request request = { .path = operand.path, .to = operand.to };
-		struct verdict verdict;
-		verdict_reach(&settings->policy, &request, &facts, &verdict);
-		struct event event = verdict_event(&verdict, &request);
-		event.outcome = verdict.action == VERDICT_ALLOW ? OUTCOME_ALLOW : OUTCOME_DENY;
-		if (inquiry->is_for_tool)
-			report_for_tool(report, event, inquiry->is_refused);
+		facts.upstream = &report->options->settings.upstream;
 		fault_no_memory(fault);
-		ruling = describe_destination(&event, &settings->policy);
+		ruling = judge_destination(inquiry, &operand, &facts, report);
 	}
 	host_close(&host);
 	return ruling;

@@ -49,6 +49,16 @@ class Attended:
         return self.agent.jails.spawn([JAILD, "exec", "attended", "--", *argument_list(inside, ports)],
                                       cwd=self.agent.project)
 
+    def fetch(self, host):
+        """Starts the hook for a call of WebFetch."""
+        event = {"hook_event_name": "PreToolUse", "tool_name": "WebFetch", "tool_use_id": host,
+                 "tool_input": {"url": f"https://{host}/"}}
+        running = self.agent.jails.spawn(self.agent.with_variables(f"CLAUDE_PROJECT_DIR={self.agent.project}",
+                                                                   self.command[0], "jaild", "hook"))
+        running.stdin.write(json.dumps(event).encode())
+        running.stdin.close()
+        return running
+
 
 @pytest.fixture
 def attended(agent):
@@ -65,6 +75,7 @@ def test_many_connects_to_one_place_share_a_question(attended, echo):
 
 
 @pytest.mark.parametrize("result", [{"action": "accept", "content": {"answer": "yes"}}, {"action": "accept"},
+                                    {"action": "accept", "content": {"answer": "downloads"}},
                                     {"action": "cancel", "content": {"answer": "always"}}, {"action": "decline"}, None])
 def test_only_a_clear_yes_to_the_open_question_allows(attended, echo, result):
     running = attended.dial(echo.port)
@@ -109,22 +120,18 @@ def test_under_on_deny_fail_nobody_is_asked(agent, echo):
 
 
 def test_an_always_for_one_call_settles_the_others_that_wait_for_that_rule(attended):
-    agent = attended.agent
-
-    def hook(host):
-        event = {"hook_event_name": "PreToolUse", "tool_name": "WebFetch", "tool_use_id": host,
-                 "tool_input": {"url": f"https://{host}/"}}
-        running = agent.jails.spawn(agent.with_variables(f"CLAUDE_PROJECT_DIR={agent.project}", attended.command[0],
-                                                         "jaild", "hook"))
-        running.stdin.write(json.dumps(event).encode())
-        running.stdin.close()
-        return running
-
-    hooks = [hook("a.test")]
+    hooks = [attended.fetch("a.test")]
     question = attended.client.receive()
-    hooks += [hook("a.test"), hook("b.test")]
+    hooks += [attended.fetch("a.test"), attended.fetch("b.test")]
     attended.client.answer(question, "always")
     question = attended.client.receive()
     assert "b.test:443" in question["params"]["message"]
     attended.client.answer(question, "no")
     assert ['"deny"' in running.stdout.read().decode() for running in hooks] == [False, False, True]
+
+
+def test_a_fetch_can_be_answered_with_downloads_only(attended):
+    running = attended.fetch("a.test")
+    attended.client.answer(attended.client.receive(), "downloads")
+    assert '"allow"' in running.stdout.read().decode()
+    assert json.loads(attended.agent.ask("status", "attended", "--json").stdout)["allow"] == ["FETCH a.test"]

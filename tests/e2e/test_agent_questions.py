@@ -11,6 +11,7 @@ from world.agents import PROJECTS, hooks
 from world.model import Call
 from world.net import attempt, unused_port, wait_until
 from world.questions import answer, press_until, question_on
+from world.sites import GREETING
 from world.tmux import ARGUMENTS
 
 
@@ -276,3 +277,30 @@ def test_where_managed_settings_forbid_a_server_the_agent_asks_nothing(claude, m
     claude.write(managed / file, content)
     assert claude.run([talk(echo)])[0].failed and echo.connections() == 0
     assert "cannot ask you" in claude.result.stderr and "ask the user to run the `jaild allow`" in told(claude)
+
+
+def test_downloads_only_is_saved_and_the_model_can_ask_for_the_rest(claude_in_tmux, dns, far_nginx):
+    claude, url = claude_in_tmux, "https://example.test/"
+    upload = f"curl -fsS -d data {url}"
+    far_nginx.clear()
+    tmux = claude.open([f"curl -fsS {url}", upload, ask("example.test:443"), ask("* example.test"), upload])
+    claude.say()
+    assert answer(tmux, "downloads") == ("Let commands connect to example.test:443? The program curl has tried it. "
+                                         "Press d to allow downloads only, with no push or upload.")
+    tmux.expect(r"any request to example\.test\?")
+    assert len(far_nginx.entries()) == 1 and "ask for the rule `* example.test`" in told(claude)
+    assert answer(tmux, "once").startswith("Let commands send any request to example.test? They could then upload")
+    fetched, refused, advice, _, sent = claude.outcomes()
+    assert fetched == (False, GREETING) and sent == (False, GREETING) and len(far_nginx.entries()) == 2
+    assert refused.failed and "jaild: denied POST example.test/ to curl" in refused.text
+    assert "`* example.test`" in advice.text
+    assert "denied POST example.test/ to curl; no rule allows it, but the model can ask" in flat(tmux.screen())
+    assert claude.leave() == 0
+
+    claude.env["GH_TOKEN"] = "made-up-token"
+    tmux = claude.open([upload])
+    tmux.expect(r"allow FETCH example.test \(from your saved rules\)")
+    tmux.expect("secret GH_TOKEN@")
+    claude.say()
+    assert claude.outcomes()[0].failed and "FETCH means downloads only" in told(claude) and "GH_TOKEN@" in told(claude)
+    assert "made-up-token" not in told(claude)

@@ -217,6 +217,21 @@ def test_the_tools_reach_only_allowed_hosts(claude, dns, far_nginx, site):
     assert len(far_nginx.entries()) == 1
 
 
+def test_the_tools_obey_request_rules(claude, dns, far_nginx, site):
+    claude.write(USERS, {"skipWebFetchPreflight": True})
+    claude.env["NODE_EXTRA_CA_CERTS"] = f"{site}/ca.pem"
+    far_nginx.clear()
+    check(claude, [
+        (fetch("https://example.test/private/key#top"), True, "the deny rule GET example.test/private covers it"),
+        (fetch("https://example.test/a/../private"), True, "dot segment"),
+        (fetch("https://cdn.test?/docs/"), True, "GET cdn.test:443/?/docs/: no rule"),
+        (Call("Monitor", {"description": "a", "timeout_ms": 1000, "ws": {"url": "wss://example.test/"}}), True, "no rule"),
+        (fetch("https://example.test"), False, ""),
+    ], options=["--allow-request=FETCH example.test", "--deny-request=GET example.test/private",
+                "--allow-request=GET cdn.test/docs/**"])
+    assert len(far_nginx.entries()) == 1
+
+
 @pytest.mark.parametrize("options", [[], ["--deny-read=~"]], ids=["by default", "in a hidden home"])
 def test_claude_codes_own_files_need_no_rule(claude, options):
     claude.write("~/.claude/skills/mine/notes.md", "plain")

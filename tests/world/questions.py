@@ -2,8 +2,8 @@
 import contextlib
 import re
 
-QUESTION = re.compile(r"“jaild” requests your input\n+((?:.*\n)+?).*Answer \(o(?:, a)? or n\).*not set")
-LABELS = {"once": "Once", "always": "Always", "no": "No"}
+QUESTION = re.compile(r"“jaild” requests your input\n+((?:.*\n)+?).*Answer \(o(?:, a)?(?:, d)? or n\).*not set")
+LABELS = {"once": "Once", "always": "Always", "downloads": "Downloads", "no": "No"}
 TRIES, TRY_SECONDS = 30, 1
 
 
