@@ -76,9 +76,6 @@ int agent_jail_exec(pid_t starter, char *const *command);
  */
 json_t *agent_jail_inquire(pid_t starter, const char *subject, struct fault *fault);
 
-/* The rule for those methods at HOST:PORT, in jaild's spelling. Returns `out`, or NULL if there is none. */
-const char *rule_for_requests(const char *methods, const char *site, char out[RULE_TEXT_MAX]);
-
 /* `ruling` may be NULL. */
 bool ruling_has_reason(json_t *ruling, enum reason reason);
 

@@ -6,7 +6,6 @@
 #include "policy/files/real_path.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Never 0 for a name. */
@@ -49,15 +48,6 @@ json_t *agent_jail_inquire(pid_t starter, const char *subject, struct fault *fau
 {
 	json_auto_t *rulings = agent_jail_inquire_for(starter, NULL, subject, fault);
 	return json_incref(json_array_get(rulings, 0));
-}
-
-const char *rule_for_requests(const char *methods, const char *site, char out[RULE_TEXT_MAX])
-{
-	struct rule rule;
-	struct rule_strings strings;
-	snprintf(out, RULE_TEXT_MAX, "%s %s", methods, site);
-	bool is_rule = rule_parse_request(bytes_of(out), &rule, &strings, &(struct fault){ 0 }) == 0;
-	return is_rule && bytes_copy(bytes_of(rule.text), out, RULE_TEXT_MAX) ? out : NULL;
 }
 
 bool ruling_has_reason(json_t *ruling, enum reason reason)

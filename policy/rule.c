@@ -429,6 +429,15 @@ int rule_parse_request(struct bytes text, struct rule *out, struct rule_strings 
 	return parse(text, true, out, strings, fault);
 }
 
+const char *rule_for_requests(const char *methods, const char *site, char out[RULE_TEXT_MAX])
+{
+	struct rule rule;
+	struct rule_strings strings;
+	snprintf(out, RULE_TEXT_MAX, "%s %s", methods, site);
+	bool is_rule = rule_parse_request(bytes_of(out), &rule, &strings, &(struct fault){ 0 }) == 0;
+	return is_rule && bytes_copy(bytes_of(rule.text), out, RULE_TEXT_MAX) ? out : NULL;
+}
+
 int rule_parse_canonical(const char *text, struct rule *out, struct rule_strings *strings, struct fault *fault)
 {
 	int result = rule_parse(bytes_of(text), out, strings, fault);

@@ -62,3 +62,6 @@ static inline bool rule_is_unix(const struct rule *rule)
 {
 	return rule->kind >= RULE_UNIX_FILE;
 }
+
+/* The rule for those methods at HOST:PORT, in jaild's spelling. Returns `out`, or NULL if there is none. */
+const char *rule_for_requests(const char *methods, const char *site, char out[RULE_TEXT_MAX]);

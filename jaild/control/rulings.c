@@ -1,7 +1,6 @@
 #include "jaild/control/rulings.h"
 
 #include "jaild/cli/operand.h"
-#include "jaild/front_end.h"
 #include "nsbridge/host.h"
 #include "policy/describe.h"
 #include "policy/explain.h"
