@@ -23,29 +23,27 @@ static int find_folder(const struct agent_folder *folder, const struct file_plac
 	return out->obstacle ? fault_set(fault, out->obstacle, NULL, "cannot find the agent's folder %s", path) : 0;
 }
 
-static bool next_login(const char *folder, struct bytes *names, struct real_path *out)
+/* Its links are left for the survey, which doubts those that a jail could have planted. */
+static bool next_login(const char *folder, struct bytes *names, char out[PATH_MAX])
 {
-	char name[NAME_MAX];
-	struct bytes word;
-	if (!bytes_word(names, " ", &word) || !bytes_copy(word, name, sizeof(name)))
-		return false;
-	real_path_find(folder, name, NULL, out);
-	return true;
+	struct bytes name;
+	return bytes_word(names, " ", &name) && snprintf(out, PATH_MAX, "%s/%.*s", folder, BYTES_ARGS(name)) < PATH_MAX;
 }
 
 int agent_folders_prepare(const struct whole_agent *agent, struct options *options, struct fault *fault)
 {
 	struct file_rules *rules = &options->files.rules;
 	struct file_spelling showing = { ALLOW_READ, FROM_PRESET, "/", true, LAYER_KEYS };
-	struct real_path real, login;
+	struct real_path real;
+	char login[PATH_MAX];
 	options->files.private_folders.needs_storage = true;
 	for (const struct agent_folder *folder = agent->folders; folder->variable; folder++) {
 		if (find_folder(folder, &rules->places, &real, fault) < 0)
 			return -EINVAL;
 		if (!options->user.is_set) /* or it would be root's */
 			private_folders_make_on_host(real.text);
-		for (struct bytes names = bytes_of(folder->logins ?: ""); next_login(real.text, &names, &login);)
-			if (file_rules_add(rules, showing, login.text, fault) < 0)
+		for (struct bytes names = bytes_of(folder->logins ?: ""); next_login(real.text, &names, login);)
+			if (file_rules_add(rules, showing, login, fault) < 0)
 				return -EINVAL;
 	}
 	return 0;
@@ -71,14 +69,17 @@ static int add_overlay(const struct agent_folder *folder, const char *path, stru
 
 static void warn_of_logins(const struct agent_folder *folder, const char *path, struct file_options *files)
 {
-	struct real_path login;
-	for (struct bytes names = bytes_of(folder->logins ?: ""); next_login(path, &names, &login);)
-		if (login.type && file_plan_judge(&files->plan, login.text).access != ACCESS_HIDDEN)
+	char login[PATH_MAX];
+	struct real_path real;
+	for (struct bytes names = bytes_of(folder->logins ?: ""); next_login(path, &names, login);) {
+		real_path_find("/", login, NULL, &real);
+		if (real.type && file_plan_judge(&files->plan, real.text).access != ACCESS_HIDDEN)
 			warnings_add(
 			        files->rules.warnings,
 			        "every command can read the login in %s, and use it or send it to an allowed host; "
 			        "to avoid that, use an API key in a variable, and --deny-read that file",
-			        login.text);
+			        login);
+	}
 }
 
 int agent_folders_add(const struct whole_agent *agent, struct options *options, struct fault *fault)

@@ -13,9 +13,11 @@ static const struct whole_agent agents[] = {
 		.telemetry = "ab.chatgpt.com",
 		.folders = {
 			{ "CODEX_HOME", ".codex", "", "@(*.toml|*.md|auth.json|hooks.json|prompts|rules|skills)",
-			  .logins = "auth.json .credentials.json", .unseen = "shell_snapshots", .database = "CODEX_SQLITE_HOME" },
+			  .logins = "auth.json .credentials.json .env", .unseen = "shell_snapshots",
+			  .database = "CODEX_SQLITE_HOME" },
 		},
-		.arguments = { "--no-daemon", "--config=sandbox_mode=danger-full-access", "--config=check_for_update_on_startup=false" },
+		.arguments = { "--no-daemon", "--config=sandbox_mode=danger-full-access",
+		               "--config=check_for_update_on_startup=false" },
 	},
 	{
 		"gemini",
@@ -23,18 +25,22 @@ static const struct whole_agent agents[] = {
 		.telemetry = "play.googleapis.com",
 		.endpoints = { { "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY" } },
 		.folders = {
-			{ "GEMINI_CLI_HOME", "", ".gemini", "@(.env|*.md|oauth_creds.json|settings.json|trustedFolders.json|commands|extensions|policies|skills)",
-			  .logins = "oauth_creds.json mcp-oauth-tokens.json .env" },
+			{ "GEMINI_CLI_HOME", "", ".gemini",
+			  "@(.env|*.md|oauth_creds.json|settings.json|trustedFolders.json|commands|extensions|policies|skills)",
+			  .logins = "oauth_creds.json gemini-credentials.json mcp-oauth-tokens.json .env" },
 		},
 		.variables = { { "GEMINI_SANDBOX", "false" } },
 	},
 	{
 		"opencode",
-		.hosts = "opencode.ai:443 api.anthropic.com:443 api.openai.com:443 generativelanguage.googleapis.com:443 openrouter.ai:443",
+		.hosts = "opencode.ai:443 models.opencode.ai:443 api.anthropic.com:443 api.openai.com:443 "
+		         "generativelanguage.googleapis.com:443 openrouter.ai:443",
 		.endpoints = { { "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY" }, { "OPENAI_BASE_URL", "OPENAI_API_KEY" } },
 		.folders = {
 			{ "XDG_CONFIG_HOME", ".config", "opencode", "*" },
-			{ "XDG_DATA_HOME", ".local/share", "opencode", "auth.json", .logins = "auth.json mcp-auth.json", .database = "OPENCODE_DB" },
+			{ "XDG_DATA_HOME", ".local/share", "opencode", "auth.json",
+			  .logins = "auth.json mcp-auth.json", .database = "OPENCODE_DB" },
+			{ "XDG_DATA_HOME", ".local/share", "opentui" },
 			{ "XDG_STATE_HOME", ".local/state", "opencode" },
 			{ "XDG_CACHE_HOME", ".cache", "opencode", "bin" },
 		},
