@@ -225,7 +225,8 @@ def test_the_tools_obey_request_rules(claude, dns, far_nginx, site):
         (fetch("https://example.test/private/key#top"), True, "the deny rule GET example.test/private covers it"),
         (fetch("https://example.test/a/../private"), True, "dot segment"),
         (fetch("https://cdn.test?/docs/"), True, "GET cdn.test:443/?/docs/: no rule"),
-        (Call("Monitor", {"description": "a", "timeout_ms": 1000, "ws": {"url": "wss://example.test/"}}), True, "no rule"),
+        (Call("Monitor", {"description": "a", "timeout_ms": 1000, "ws": {"url": "wss://example.test/"}}), True,
+         "no rule"),
         (fetch("https://example.test"), False, ""),
     ], options=["--allow-request=FETCH example.test", "--deny-request=GET example.test/private",
                 "--allow-request=GET cdn.test/docs/**"])

@@ -1,10 +1,10 @@
-"""The agents that `jaild agent` jails whole, from npm, each with an empty environment, a fresh home and a mock model."""
+"""The agents that `jaild agent` jails whole, each with an empty environment, a fresh home and a mock model."""
 import functools
 import subprocess
 from pathlib import Path
 
 from world import HOME
-from world.agents import Desk
+from world.agents import Desk, StandIn
 from world.gemini_model import GeminiModel
 from world.init import mount
 from world.model import LAST_WORDS, Model
@@ -64,6 +64,7 @@ class Codex(WholeAgent):
 
     def point_to(self, model):
         """Codex takes no URL from a variable."""
+        self.write(self.settings, 'sandbox_mode = "workspace-write"')
         self.unattended = [f"--config=openai_base_url={model.url}/v1", *Codex.unattended]
         return ["--allow", model.rule, "--secret", f"{self.key}@{model.rule}"]
 
@@ -74,6 +75,9 @@ class Gemini(WholeAgent):
     unattended = ["--skip-trust", "--yolo", "--model=mock", "--prompt", PROMPT]
 
     def point_to(self, model):
+        """With a URL, Gemini must be told that it has a key. Its own sandbox would need a container."""
+        self.write(self.settings, {"security": {"auth": {"selectedType": "gemini-api-key"}},
+                                   "tools": {"sandbox": True}})
         self.env["GOOGLE_GEMINI_BASE_URL"] = model.url
 
 
@@ -83,4 +87,13 @@ class OpenCode(WholeAgent):
     unattended = ["run", "--auto", PROMPT]
 
     def point_to(self, model):
+        self.write(self.settings, {"$schema": "https://opencode.ai/config.json"})
         self.env["ANTHROPIC_BASE_URL"] = f"{model.url}/v1"
+
+
+class Script(StandIn):
+    """A script under the name of one of them."""
+
+    def begin(self, script, options=(), name="codex", **settings):
+        program = self.write(self.top / name, '#!/bin/bash\neval "${@: -1}"', 0o755)
+        return self.start([program, script], options, **settings)
