@@ -2,14 +2,18 @@ jaild-agent(1)
 
 # NAME
 
-jaild-agent - run Claude Code with its commands and tools under a jail's rules
+jaild-agent - run a coding agent under a jail's rules
 
 # SYNOPSIS
 
 *jaild agent* [_option_...] [*--*] *claude* [_argument_...]++
+*jaild agent* [_option_...] [*--*] *codex*|*gemini*|*opencode* [_argument_...]++
 *jaild trust* [*--yes* | *--forget*]
 
 # DESCRIPTION
+
+*jaild agent* runs Codex, Gemini CLI or OpenCode inside a jail: see *AGENTS THAT ARE JAILED
+WHOLE*. Apart from that section and *SECRETS*, this page is about Claude Code.
 
 *jaild agent* replaces Claude Code's own sandbox, and takes its rules from the same
 settings. The agent runs outside, and all its shell commands run in one named jail,
@@ -25,9 +29,8 @@ temporary files go, how to ask, and why a path was refused. *-q* keeps rules and
 off the screen, and hides nothing from the model.
 
 The jail is named after the working folder. Files are confined as *jaild-files*(7) says,
-so starting in your home or above it needs *--allow-write .* as well. Commands do not
-get the agent's key, such as ANTHROPIC_API_KEY, unless *credentials.preset* is "none".
-Nor can they write the agent's program, or what *--settings*, *--mcp-config* and
+so starting in your home or above it needs *--allow-write .* as well. Commands cannot
+write the agent's program, or what *--settings*, *--mcp-config* and
 *--plugin-dir* name. Tools write to private copies of their caches, unless you give
 *--no-private-caches*.
 
@@ -37,15 +40,131 @@ exit status is the agent's, or 123 after a denial under *--on-deny fail* or *kil
 jaild is tested with Claude Code 2.1.358, and warns of a newer one. The program's name
 must start with claude.
 
+# SECRETS
+
+Under every agent, each well-known variable that is set is a secret, as
+*jaild-secrets*(7) describes: commands get a stand-in, which works only for that variable's hosts. The
+summary at the start lists them. A secret allows no host, and a value of fewer than 6
+bytes is passed on as it is.
+
+Claude Code's own key, such as ANTHROPIC_API_KEY, is unset for its commands, unless
+*--secret* names it. With *credentials.preset* "none", commands get all these values
+themselves.
+
+# AGENTS THAT ARE JAILED WHOLE
+
+```
+jaild agent --allow localhost:5432 -- codex
+```
+
+A program named codex, gemini or opencode runs in one named jail with all its commands,
+tools, hooks and servers. So whatever the agent may reach or read, they may too. jaild is
+tested with Codex 0.177, Gemini CLI 0.72 and OpenCode 1.19.
+
+The jail is named after the working folder, and files are confined as *jaild-files*(7)
+says. Starting in your home or above it needs *--allow-write .* as well. The rules come
+from the options, from *-c*, from *jaild saved* and from the lists below. No file of the
+project's is read, so *jaild trust* plays no part.
+
+## Hosts and folders
+
+The hosts are allowed on port 443. The folders follow CODEX_HOME, GEMINI_CLI_HOME and the
+XDG variables.
+
+codex
+	api.openai.com, auth.openai.com and chatgpt.com; ab.chatgpt.com is denied quietly. The
+	folder ~/.codex, with the logins auth.json, .credentials.json and .env.
+
+gemini
+	generativelanguage.googleapis.com, cloudcode-pa.googleapis.com and
+	oauth2.googleapis.com; play.googleapis.com is denied quietly. The folder ~/.gemini,
+	with the logins oauth_creds.json, gemini-credentials.json, mcp-oauth-tokens.json and
+	.env.
+
+opencode
+	opencode.ai, models.opencode.ai, api.anthropic.com, api.openai.com,
+	generativelanguage.googleapis.com and openrouter.ai. The folders named opencode in
+	~/.config, ~/.cache, ~/.local/state and ~/.local/share, and ~/.local/share/opentui. The
+	logins are auth.json and mcp-auth.json in ~/.local/share/opencode.
+
+If GOOGLE_GEMINI_BASE_URL is set for Gemini, or ANTHROPIC_BASE_URL or OPENAI_BASE_URL for
+OpenCode, that server is allowed too, and only it gets the key. It needs https, unless it
+is on localhost. For a provider in the agent's own settings, which is Codex's only way,
+name the host and the key:
+
+```
+jaild agent --allow llm.example.com:443 --secret LLM_KEY@llm.example.com -- codex
+```
+
+The agents also look for updates, plugins and tools on GitHub and in npm's registry.
+That is denied unless you allow it, as with *--allow-request 'FETCH registry.npmjs.org'*.
+Codex shows its API key to chatgpt.com to list the models, and that host gets the stand-in.
+
+## Settings
+
+The agent sees its folders through private copies, as it does the caches of
+*jaild-files*(7), even with *--no-private-caches*. What it or a command changes there is
+kept for this working folder, and never reaches an agent that runs outside. A folder that
+is missing is made on the host, empty. *--allow-write* _folder_ gives the jail the host's
+own.
+
+- Once the jail has changed a file, it no longer sees your changes to that file. To start
+  afresh, remove the project's folder in $XDG_STATE_HOME/jaild/caches.
+- A second agent in the same working folder has a second copy, with its own history.
+- Codex and OpenCode get databases of their own, so OpenCode lacks the sessions that you
+  have had outside.
+
+## Logins
+
+An API key in a variable is a secret. *A login file is not*: the agent must read it, so
+every command can. A command can send its tokens to an allowed host or print them to the
+model, and they give your account to whoever has them, also after the jail has ended. The
+same holds for a key in the agent's settings, and for a login that you make in the jail.
+
+jaild warns of each login that the host has, even with *-q*. *--deny-read* _file_ keeps
+one out. Other agents' logins stay hidden. A login that holds only an API key can be masked
+instead, by a file for *-c*:
+
+```
+{"credentials": {"files": [{"path": "~/.codex/auth.json", "mode": "mask",
+  "extract": "KEY\\": \\"([^\\"]+)", "injectHosts": ["api.openai.com"]}]}}
+```
+
+Sign in outside the jail. A token that the agent renews in the jail is stored only in that
+project's copy. If the provider then withdraws the old one, you must sign in again
+elsewhere. *--allow-write* _file_ avoids that, but lets a command replace your login.
+
+## Denials
+
+A denial goes to the stderr of the process that met it, so the model reads it in the
+command's output. *jaild allow* and *jaild watch* work from another terminal. Nobody is
+asked in the agent's screen, and *-q* only leaves out the summary.
+
+Lines that would go to the agent's terminal are printed when it has ended: up to 20
+different ones, and a count of the rest.
+
+## The agent's own sandbox
+
+It cannot start in the jail, so jaild switches it off, whatever the settings say. Codex
+gets *--no-daemon* and the sandbox mode danger-full-access, in which it asks before few
+commands. Gemini gets GEMINI_SANDBOX=false. If you give Codex another *--sandbox*, or set
+Gemini's *security.toolSandboxing*, commands fail.
+
 # QUESTIONS
 
-Answer with *o*, *a* or *n*, and press Enter twice.
+Answer with *o*, *a*, *d* or *n*, and press Enter twice.
 
 Once
 	Until the agent exits. For a protected path, until the model's turn ends.
 
 Always
 	Also for each later agent in this working folder. *jaild saved* lists these rules.
+
+Downloads only
+	For port 443 of a host: the rule *FETCH* _host_ of *jaild-secrets*(7), now and for each
+	later agent in this working folder. Any other request gets 403 and a denial line. You
+	are asked again only if the model asks for the rule *\** _host_, which allows every
+	request.
 
 No
 	You are not asked again in this run, unless the model asks. Escape denies all that
@@ -92,6 +211,7 @@ status 123, but ends no jail. Claude Code's own permissions still hold, so it ma
   as when a skill mentions one. jaild has it refuse those paths altogether, and it then
   also refuses a *cat*, *grep* or *ls* of one. A yes lets other programs read the path at
   once. After an always, the next start lifts that refusal too.
+- Under request rules, WebFetch counts as a GET of its URL.
 - Claude Code's plans, memory, scratch files, outputs and skills need no rule.
 - Grep leaves out hidden names. Glob refuses a folder that holds a hidden one.
 - Only commands can write private caches and /dev/shm, or read /proc.
@@ -215,10 +335,11 @@ For a project that may be hostile, jail the whole agent with *jaild run*.
   and plain imports are closed, and only for 96 KiB of paths that are hidden at the start
   and hold nothing writable. To close the rest, put Read(_path_) in *permissions.deny*.
 - WebFetch is judged by name, with no lookup. It follows a redirect that adds or drops
-  "www." unless a deny rule covers that.
+  "www." unless a deny rule covers that host. Request rules do not see where a redirect
+  within the host leads.
 - Another jail in the same project can swap a link while a tool runs.
 - If Claude Code rejects your *--settings* as invalid, it drops jaild's hook with them.
-- Commands inherit the agent's other variables. Unset secrets with
+- Commands inherit the agent's other variables. Protect tokens with *--secret* or
   *credentials.envVars*. An entry that you add later does not hold for *jaild exec*.
 - The search for skills covers 500,000 names to a depth of 100, but not .git and
   node_modules. Skills beyond it count as unchecked.
@@ -228,4 +349,4 @@ For a project that may be hostile, jail the whole agent with *jaild run*.
 
 # SEE ALSO
 
-*jaild*(1), *jaild-jails*(7), *jaild-files*(7), *jaild-policy*(5)
+*jaild*(1), *jaild-jails*(7), *jaild-files*(7), *jaild-policy*(5), *jaild-secrets*(7)
