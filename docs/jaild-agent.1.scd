@@ -110,6 +110,8 @@ own.
 
 - Once the jail has changed a file, it no longer sees your changes to that file. To start
   afresh, remove the project's folder in $XDG_STATE_HOME/jaild/caches.
+- Where there can be no overlay, the copy starts empty but for your settings and login,
+  which are then read-only.
 - A second agent in the same working folder has a second copy, with its own history.
 - Codex and OpenCode get databases of their own, so OpenCode lacks the sessions that you
   have had outside.

@@ -91,7 +91,9 @@ static int prepare(const struct whole_agent *agent, struct options *options, str
 	AUTO_FREE char *work = getcwd(NULL, 0);
 	int listener = work ? agent_claim_name(options, work, 0, fault)
 	                    : fault_set(fault, errno, NULL, "cannot find the working folder");
-	int result = listener < 0 ? listener : read_network(agent, options, fault) ?: agent_settle(options, work, fault);
+	if (listener < 0)
+		return listener;
+	int result = read_network(agent, options, fault) ?: agent_settle(options, work, fault);
 	result = result ?: redirect_keys(agent, options, fault) ?: agent_folders_prepare(agent, options, fault);
 	result = result ?: agent_survey(options, fault) ?: agent_folders_add(agent, options, fault);
 	if (result < 0 || make_command(agent, options, fault) < 0)

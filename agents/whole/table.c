@@ -21,12 +21,14 @@ static const struct whole_agent agents[] = {
 	},
 	{
 		"gemini",
-		.hosts = "generativelanguage.googleapis.com:443 cloudcode-pa.googleapis.com:443 oauth2.googleapis.com:443",
+		.hosts = "generativelanguage.googleapis.com:443 cloudcode-pa.googleapis.com:443 "
+		         "oauth2.googleapis.com:443",
 		.telemetry = "play.googleapis.com",
 		.endpoints = { { "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY" } },
 		.folders = {
 			{ "GEMINI_CLI_HOME", "", ".gemini",
-			  "@(.env|*.md|oauth_creds.json|settings.json|trustedFolders.json|commands|extensions|policies|skills)",
+			  "@(.env|*.md|oauth_creds.json|settings.json|trustedFolders.json|"
+			  "commands|extensions|policies|skills)",
 			  .logins = "oauth_creds.json gemini-credentials.json mcp-oauth-tokens.json .env" },
 		},
 		.variables = { { "GEMINI_SANDBOX", "false" } },

@@ -341,7 +341,7 @@ def test_arguments_that_cannot_work_are_refused(agent):
     assert "--bg" in agent.refusal(arguments=["--bg"])
     assert "cannot read" in agent.refusal(options=["-c", "missing.json"])
     result = agent.start(["true"]).finish(may_fail=True)
-    assert result.status == FAILED and "not named claude" in result.stderr
+    assert result.status == FAILED and "not the name of an agent" in result.stderr
     assert agent.start(["claude-missing"]).finish().status == 127 and agent.jail_names() == []
 
 
@@ -359,7 +359,7 @@ def test_the_jail_is_named_after_the_folder(agent):
     for settings in {}, {}, {"cwd": ".my app"}, {"cwd": "日本"}, {"options": ["--name", "own"]}:
         running.append(agent.begin("echo 1; read", **settings))
         running[-1].hear()
-    assert agent.jail_names() == ["claude", "myapp", "own", "shop", "shop-2"]
+    assert agent.jail_names() == ["agent", "myapp", "own", "shop", "shop-2"]
     assert "own" in agent.refusal(options=["--name", "own"])
     assert [each.finish(b"\n").status for each in running] == [0] * 5 and agent.jail_names() == []
 

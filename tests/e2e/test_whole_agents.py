@@ -1,4 +1,5 @@
 """`jaild agent` for Codex, Gemini CLI and OpenCode: the real programs with mock models, or scripts in their place."""
+import errno
 import json
 import re
 import ssl
@@ -11,9 +12,10 @@ from world.agents import domains
 from world.internet import OTHER
 from world.model import LAST_WORDS
 from world.net import DEADLINE
+from world.prefixes import refusing
 from world.sites import as_user
 from world.tmux import Tmux
-from world.whole_agents import KEY, PROMPT, Codex, Gemini, OpenCode, Script
+from world.whole_agents import KEY, PROMPT, Codex, Gemini, OpenCode, Script, impostor
 
 QUERY = "psql -h localhost -U postgres -Atc 'select 6 * 7'"
 AGENTS = [Codex, Gemini, OpenCode]
@@ -95,7 +97,7 @@ def test_a_key_that_codex_has_saved_works_in_the_next_jail(user_jail, keep, play
     codex.env["OPENAI_API_KEY"] = codex.env.pop(codex.key)
     codex.write(codex.settings, f'projects."{codex.project}".trust_level = "trusted"')
     play_api(codex, [talk(echo)])
-    Script.begin(codex, "printenv OPENAI_API_KEY | codex login --with-api-key").finish()
+    codex.start([impostor(codex, "codex"), "printenv OPENAI_API_KEY | codex login --with-api-key"]).finish()
     tmux = keep(Tmux(codex))
     tmux.type(f"jaild agent -- codex --model=mock '{PROMPT}'\r")
     tmux.expect(re.escape(LAST_WORDS))
@@ -124,6 +126,14 @@ def test_changed_settings_are_kept_for_the_project_alone(script, agent, options)
     change = f"echo jail >> {file}; cat {file}"
     outputs = [script.run(change, name=agent.name, options=options, cwd=cwd).stdout for cwd in (".", ".", other)]
     assert outputs == ["host\njail\n", "host\njail\njail\n", "host\njail\n"] and file.read_text() == "host\n"
+
+
+def test_without_an_overlay_the_agent_still_finds_its_settings_and_login(script):
+    for name in "config.toml", "auth.json", "history.jsonl":
+        script.write(f"~/.codex/{name}", f"{name}\n")
+    words = script.command_line([impostor(script, "codex"), "cd ~/.codex; cat *.*; touch new shell_snapshots/new"])
+    result = script.jails.spawn([*refusing("fsconfig", errno.EACCES, {1: 0}), *words], cwd=script.project).finish()
+    assert result[:2] == (0, "auth.json\nconfig.toml\n") and not script.path("~/.codex/new").exists()
 
 
 def test_a_moved_folder_is_private_too_and_only_a_rule_for_it_opens_the_hosts(script):

@@ -91,9 +91,13 @@ class OpenCode(WholeAgent):
         self.env["ANTHROPIC_BASE_URL"] = f"{model.url}/v1"
 
 
+def impostor(desk, name):
+    """A program of that name, which runs its last argument as a script."""
+    return desk.write(desk.top / name, '#!/bin/bash\neval "${@: -1}"', 0o755)
+
+
 class Script(StandIn):
-    """A script under the name of one of them."""
+    """A script plays one of the three."""
 
     def begin(self, script, options=(), name="codex", **settings):
-        program = self.write(self.top / name, '#!/bin/bash\neval "${@: -1}"', 0o755)
-        return self.start([program, script], options, **settings)
+        return self.start([impostor(self, name), script], options, **settings)
