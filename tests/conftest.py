@@ -67,7 +67,8 @@ LONGER = ("never_run_out|256_exit_codes|another_nameserver|slow_answer|silent_na
 
 
 # These files take half a minute or more. Workers get them first, so that none is left running alone at the end.
-LONGEST_FILES = ["agent_day", "relay", "packaging", "races", "live_rules", "install", "load", "proxy_deadline"]
+LONGEST_FILES = ["agent_day", "relay", "packaging", "races", "live_rules", "install", "load", "proxy_deadline",
+                 "whole_agents", "opened_traffic"]
 
 
 def pytest_addoption(parser):

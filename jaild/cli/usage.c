@@ -100,6 +100,5 @@ void usage_print_overview(const struct command_entry *commands)
 	for (const struct command_entry *command = commands; command->name; command++)
 		printf("  jaild %-8s %s\n", command->name, command->summary);
 	puts("jaild COMMAND --help lists a command's options; jaild --version, the release.\n"
-	     "More: man jaild, jaild-agent, jaild-jails, jaild-policy, jaild-files,\n"
-	     "jaild-secrets");
+	     "More: man jaild, jaild-{agent,files,jails,policy,secrets}");
 }

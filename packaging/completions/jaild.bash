@@ -45,7 +45,7 @@ _jaild_operand() {
 		_jaild_offer 'localhost: unix:/ read: write:'
 		compopt -o nospace
 		;;
-	agent:0) _jaild_offer claude ;;
+	agent:0) _jaild_offer 'claude codex gemini opencode' ;;
 	probe:0) _jaild_value --allow ;;
 	esac
 }
