@@ -187,6 +187,7 @@ def test_memory_stays_flat_over_100000_requests(user_jail, shop, token, version)
     running.resume()
     assert running.hear() == 100_000
     assert kilobytes(pid, "RssAnon") - before < 1024  # A leak of the smallest allocation would make it 3,000.
+    running.finish(b"\n")
 
 
 @pytest.mark.slow
@@ -204,3 +205,4 @@ def test_a_client_that_does_not_read_makes_the_server_wait_and_not_jaild_store(u
     running.resume()
     assert running.hear() == 256 * MEBIBYTE
     assert kilobytes(pid, "VmHWM") - before < 16384  # A window of 4 MiB, in a queue that has grown to hold it.
+    running.finish(b"\n")

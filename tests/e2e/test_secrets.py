@@ -369,6 +369,7 @@ def test_a_client_that_pins_its_roots_gets_a_line_that_names_the_cause(user_jail
     [line] = wait_until(lambda: lines_with("does not trust", running.stderr_so_far()))
     assert API in line and "curl" in line
     assert shop.saw("host") == [(ELSEWHERE,)]
+    running.finish(b"\n")
 
 
 def test_a_client_that_pins_its_roots_can_be_given_the_authority_which_ends_with_the_jail(jail, shop, token):
