@@ -100,6 +100,7 @@ sources += files(
   'jaild/roots/certificate_files.c',
   'jaild/roots/entry.c',
   'jaild/roots/roots.c',
+  'jaild/roots/roots_folder.c',
   'jaild/stand_in.c',
   'jaild/supervise.c',
   'jaild/user/accounts.c',

@@ -131,7 +131,7 @@ The client is shown a certificate from an authority that lives for one jail. Its
 never on a disk or in the jail. So that clients trust it beside their own roots, jaild
 covers the system's bundle with a copy where it may mount, which then cannot be replaced
 from inside. It also points these variables to files in a folder /tmp/jaild-roots-\*, which it
-removes at the end:
+removes at the end or, if it is killed, at its next start:
 
 ```
 always                   JAILD_CA_FILE (the authority alone),

@@ -4,6 +4,7 @@
 #include "common/listing.h"
 #include "common/text.h"
 #include "jaild/roots/certificate_files.h"
+#include "jaild/roots/roots_folder.h"
 #include "protocols/opened/authority.h"
 
 #include <errno.h>
@@ -14,11 +15,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define FOLDER_TEMPLATE "jaild-roots-XXXXXX"
 #define JAVA_STORE "java.jks"
 
 enum {
-	MODE_FOLDER = 0755, /* the command may be another user */
 	MODE_FILE = 0444,
 };
 
@@ -147,24 +146,6 @@ static bool cover_system_bundle(struct roots *roots, struct file_copies *copies)
 	return true;
 }
 
-/* In /tmp, unless the rules hide that or it cannot be written. */
-static bool make_folder(struct roots *roots)
-{
-	const struct file_options *files = &roots->options->files;
-	const char *const places[] = { "/tmp", getenv("TMPDIR"), files->confines ? files->plan.tmpdir : NULL,
-		                       "/dev/shm" };
-	for (size_t i = 0; roots->folder < 0 && i < COUNT(places); i++) {
-		AUTO_FREE char *real = places[i] ? realpath(places[i], NULL) : NULL;
-		if (real &&
-		    (size_t)snprintf(roots->path, sizeof(roots->path), "%s/" FOLDER_TEMPLATE, real) <
-		            sizeof(roots->path) &&
-		    !(files->confines && file_plan_judge(&files->plan, roots->path).access == ACCESS_HIDDEN) &&
-		    mkdtemp(roots->path))
-			roots->folder = fd_open_at(AT_FDCWD, roots->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-	}
-	return roots->folder >= 0 && fchmod(roots->folder, MODE_FOLDER) == 0;
-}
-
 static bool has_file(const struct roots *roots, const char *name)
 {
 	return faccessat(roots->folder, name, F_OK, 0) == 0;
@@ -208,7 +189,8 @@ int roots_make(struct roots *roots, struct file_copies *copies, struct fault *fa
 	int result = 0;
 	if (!make_authority(roots) || !add_hosts_roots(roots) || (copies && !cover_system_bundle(roots, copies)))
 		result = fault_set(fault, 0, NULL, "cannot make the jail's certificate authority");
-	else if (!make_folder(roots) || !make_java_store(roots))
+	else if ((roots->folder = roots_folder_make(&roots->options->files, roots->path)) < 0 ||
+	         !make_java_store(roots))
 		result = fault_set(fault, errno, "setting TMPDIR to a folder that can be written",
 		                   "cannot write the certificates that the jail is to trust");
 	if (result < 0)
@@ -266,19 +248,10 @@ bool roots_put_variables(struct roots *roots, char *const *list, FILE *out)
 	               roots->path, quote, own[0] ? " " : "", own, '\0') > 0;
 }
 
-static bool remove_entry(void *owner, const char *path, const char *name, mode_t type)
-{
-	unlinkat(((struct roots *)owner)->folder, name, 0);
-	return true;
-}
-
 void roots_remove(struct roots *roots)
 {
-	if (roots->folder >= 0) {
-		int listed = fd_open_at(roots->folder, ".", O_RDONLY);
-		listing_each_in(&listed, roots->path, remove_entry, roots);
-		rmdir(roots->path);
-	}
+	if (roots->folder >= 0)
+		roots_folder_remove(roots->folder, roots->path);
 	fd_close(&roots->folder);
 	fd_close(&roots->key_file);
 	free(roots->added);

@@ -5,7 +5,7 @@
  * launcher never has it in memory, and nor does any process that it forks.
  *
  * Clients find the certificate in two ways. The system's bundle is covered with a copy that has it, where mounts are
- * allowed. And variables point to files in a folder in /tmp, which holds only certificates, and ends with the jail.
+ * allowed. And variables point to files in a folder that holds only certificates (roots_folder.h).
  */
 #pragma once
 
@@ -21,10 +21,10 @@ struct roots {
 	const struct options *options;
 	int key_file; /* until it is sent */
 	int folder;
-	char path[PATH_MAX / 2]; /* of the folder */
-	char *added;             /* the authority's certificate and any extra roots, in PEM; NULL until it is made */
-	const char *system;      /* the bundle, or "" */
-	bool is_covered;         /* for certain */
+	char path[PATH_MAX]; /* of the folder */
+	char *added;         /* the authority's certificate and any extra roots, in PEM; NULL until it is made */
+	const char *system;  /* the bundle, or "" */
+	bool is_covered;     /* for certain */
 	size_t file_count;
 };
 

@@ -361,7 +361,7 @@ def test_check_gives_the_verdict_that_a_jail_gives(user_jail, judge):
     assert allowed_among(user_jail, list(asked), *options) == [request for request in asked if asked[request]]
 
 
-@pytest.mark.parametrize("rule", ["", "GET", "GET  ", "GET,,PUT example.test", "GET example.test:http", "GET /path",
+@pytest.mark.parametrize("rule", ["", "GET", "GET  ", "GET PUT example.test", "GET example.test:http", "GET /path",
                                   "GET example.test/a?b", "GET example.test/a/../b", "GET unix:/run/socket"])
 def test_a_rule_that_makes_no_sense_stops_the_start(user_jail, rule):
     done = user_jail.start("echo ran", options=rules([rule])).finish(may_fail=True)

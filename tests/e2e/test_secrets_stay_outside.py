@@ -48,9 +48,9 @@ def is_sanitized(pid):
     return "libasan" in Path(f"/proc/{pid}/maps").read_text()
 
 
-def holders(processes, token):
+def holders(processes, token, **how):
     return sorted(name for pid, name in processes.items()
-                  if not is_sanitized(pid) and memory_holds(pid, token.encode().hex()))
+                  if not is_sanitized(pid) and memory_holds(pid, token.encode().hex(), **how))
 
 
 @pytest.fixture
@@ -122,7 +122,8 @@ def test_a_process_that_holds_a_secret_leaves_no_core_dump(user_jail, shop, toke
     running = user_jail.start(inside, prefix=["prlimit", "--core=unlimited"], cwd=folder, **with_secret(token, API))
     assert running.hear() == 200
     processes = descendants(running.pid)
-    assert holders({pid: name for pid, name in processes.items() if can_dump_core(pid)}, token) == []
+    dumpable = {pid: name for pid, name in processes.items() if can_dump_core(pid)}
+    assert running.pid in dumpable and holders(dumpable, token, as_in_core=True) == []
     everyone = Watch(processes)
     os.kill(running.pid, signal.SIGABRT)
     wait_until(everyone.all_ended)
@@ -133,3 +134,17 @@ def test_the_authoritys_key_is_not_beside_its_certificate(jail, shop, token):
     script = 'curl -s https://$1/ && grep -rl -e "$2" -- "$(dirname "$NODE_EXTRA_CA_CERTS")" "$SSL_CERT_FILE"'
     assert jail.run(script, API, "BEGIN CERTIFICATE", **with_secret(token, API)).status == 0
     assert jail.run(script, API, "PRIVATE KEY", **with_secret(token, API)).stdout == "public"
+
+
+def test_the_roots_of_a_jail_that_was_killed_go_at_the_next_start_and_those_of_one_that_runs_stay(user_jail, token):
+    def inside():
+        pause(os.environ["JAILD_CA_FILE"])
+
+    killed, alive = (user_jail.start(inside, **with_secret(token, API)) for _ in range(2))
+    left, kept = Path(killed.hear()), Path(alive.hear())
+    everyone = Watch(descendants(killed.pid))
+    killed.kill()
+    wait_until(everyone.all_ended)
+    assert left.exists()
+    user_jail.run(["true"], **with_secret(token, API))
+    assert not left.parent.exists() and kept.exists()

@@ -23,16 +23,18 @@ def holds(data, value):
     return any(form in data for form in _forms(value))
 
 
-def _mappings(pid):
-    with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", 0) as memory:
-        for limits in re.findall(r"(?m)^(\w+)-(\w+) r", maps.read()):
+def _mappings(pid, as_in_core):
+    with open(f"/proc/{pid}/smaps") as maps, open(f"/proc/{pid}/mem", "rb", 0) as memory:
+        for *limits, flags in re.findall(r"(?ms)^(\w+)-(\w+) r.*?^VmFlags:(.*?)$", maps.read()):
+            if as_in_core and "dd" in flags.split():  # MADV_DONTDUMP
+                continue
             start, end = (int(limit, 16) for limit in limits)
             with contextlib.suppress(OSError, OverflowError):  # The kernel's own pages cannot be read.
                 yield os.pread(memory.fileno(), end - start, start) if end - start <= LARGEST_MAPPING else b""
 
 
-def memory_holds(pid, value):
-    return any(holds(data, value) for data in _mappings(pid))
+def memory_holds(pid, value, as_in_core=False):
+    return any(holds(data, value) for data in _mappings(pid, as_in_core))
 
 
 def _files_under(top):
