@@ -199,6 +199,7 @@ void clients_join(struct clients *clients, int *inner, struct attempt **attempt)
 	        client_new(clients, (struct new_client){ .has_room = true }, &(*attempt)->caller, inner);
 	if (!client)
 		return;
+	relay_use_reno(client->fd);
 	own(client, *attempt);
 	*attempt = NULL;
 	answer_yes(client, true);

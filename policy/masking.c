@@ -3,12 +3,27 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Replaces those that start before `limit`. */
-static void replace(uint8_t *text, size_t length, size_t limit, struct bytes old, struct bytes new)
+static void replace(uint8_t *at, const uint8_t *end, struct bytes old, struct bytes new)
 {
-	const uint8_t *end = text + MIN(length, limit + old.len - 1);
-	for (uint8_t *at = text; at < end && (at = memmem(at, (size_t)(end - at), old.at, old.len));)
+	while (at < end && (at = memmem(at, (size_t)(end - at), old.at, old.len)))
 		at = mempcpy(at, new.at, new.len);
+}
+
+/*
+ * Replaces what starts before `limit`. A secret spans a piece at one of every so many bytes, so only those are looked
+ * at, and only around a piece that the secret has is the text searched.
+ */
+static void mask_one(const struct secret *secret, uint8_t *text, size_t length, size_t limit)
+{
+	size_t step = secret->forms[0].real.len - SECRET_PIECE + 1;
+	for (size_t at = 0; at + SECRET_PIECE <= length; at += step) {
+		if (!secret->has_piece[secret_piece_at(text + at)])
+			continue;
+		for (const struct secret_form *form = secret->forms; form < secret->forms + SECRET_FORMS; form++)
+			replace(text + at - MIN(at, step - 1),
+			        text + MIN(length, MIN(at + 1, limit) + form->real.len - 1), form->real,
+			        form->stand_in);
+	}
 }
 
 /* Where the longest end of the text starts that is a start of `whole`; `length` if there is none. */
@@ -26,9 +41,11 @@ static struct masked mask_each(const struct secrets *secrets, uint64_t set, uint
 	struct masked masked = { length, length };
 	for (size_t i = 0; i < secrets->count; i++) {
 		const struct secret_form *forms = secrets->items[i].forms;
-		for (const struct secret_form *form = forms; set >> i & 1 && form < forms + SECRET_FORMS; form++) {
-			replace(text, length, masked.settled, form->real, form->stand_in);
-			size_t start = is_whole ? length : find_beginning(text, length, form->real);
+		if (!(set >> i & 1))
+			continue;
+		mask_one(&secrets->items[i], text, length, masked.settled);
+		for (const struct secret_form *form = forms; !is_whole && form < forms + SECRET_FORMS; form++) {
+			size_t start = find_beginning(text, length, form->real);
 			masked.settled = MIN(masked.settled, start);
 			masked.safe = MIN(masked.safe, start + form->shared);
 		}
@@ -52,6 +69,6 @@ void unmask(const struct secrets *secrets, uint64_t set, uint8_t *text, size_t l
 	for (size_t i = 0; i < secrets->count; i++) {
 		const struct secret_form *form = &secrets->items[i].forms[0];
 		if (set >> i & 1 && !bytes_has_control(form->real))
-			replace(text, length, length, form->stand_in, form->real);
+			replace(text, text + length, form->stand_in, form->real);
 	}
 }

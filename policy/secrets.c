@@ -21,6 +21,7 @@ enum {
 	PADDING_MAX = 2,
 	/* A value after its padding, and its three forms in base64. */
 	HALF_SIZE = PADDING_MAX + 6 * SECRET_LENGTH_MAX,
+	PAGES_SIZE = 2 * HALF_SIZE + UINT16_MAX + 1, /* the value's half, the stand-in's, and the pieces */
 };
 
 // clang-format off
@@ -95,31 +96,36 @@ static struct bytes encode(struct bytes text, size_t padding, uint8_t **room)
 	return inner;
 }
 
-static int make_forms(const struct secrets *secrets, const char *name, struct bytes value, struct secret_form *forms)
+static int make_forms(const struct secrets *secrets, struct bytes value, struct secret *secret)
 {
-	uint8_t *pages = mmap(NULL, 2 * (size_t)HALF_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct secret_form *forms = secret->forms;
+	uint8_t *pages = mmap(NULL, PAGES_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (pages == MAP_FAILED)
 		return -errno;
 	uint8_t *real = pages + PADDING_MAX, *stand_in = real + HALF_SIZE;
 	forms[0] = (struct secret_form){ { real, value.len }, { stand_in, value.len } };
-	if (madvise(pages, 2 * (size_t)HALF_SIZE, MADV_DONTDUMP) < 0)
+	if (madvise(pages, PAGES_SIZE, MADV_DONTDUMP) < 0)
 		return -errno;
-	make_stand_in(secrets, name, value, stand_in);
+	make_stand_in(secrets, secret->name, value, stand_in);
 	real = mempcpy(real, value.at, value.len);
 	stand_in += value.len + 1; /* after a NUL, so that it is a string too */
 	for (size_t padding = 0; padding <= PADDING_MAX; padding++)
 		forms[1 + padding] = (struct secret_form){ encode(forms[0].real, padding, &real),
 			                                   encode(forms[0].stand_in, padding, &stand_in) };
-	for (struct secret_form *form = forms; form < forms + SECRET_FORMS; form++)
+	secret->has_piece = (bool *)pages + 2 * (size_t)HALF_SIZE;
+	for (struct secret_form *form = forms; form < forms + SECRET_FORMS; form++) {
+		for (size_t i = 0; i + SECRET_PIECE <= form->real.len; i++)
+			secret->has_piece[secret_piece_at(form->real.at + i)] = true;
 		while (form->shared < form->real.len && form->real.at[form->shared] == form->stand_in.at[form->shared])
 			form->shared++;
+	}
 	return 0;
 }
 
 static void drop_value(struct secret *secret)
 {
 	if (secret->forms[0].real.at)
-		munmap((uint8_t *)secret->forms[0].real.at - PADDING_MAX, 2 * (size_t)HALF_SIZE);
+		munmap((uint8_t *)secret->forms[0].real.at - PADDING_MAX, PAGES_SIZE);
 	memset(secret->forms, 0, sizeof(secret->forms));
 }
 
@@ -144,7 +150,7 @@ static int add(struct secrets *secrets, struct secret secret, struct bytes value
 		                   SECRET_LENGTH_MIN, SECRET_LENGTH_MAX, secret.name, value.len);
 	if (result == 0 && secrets->count == SECRETS_MAX)
 		result = fault_set(fault, 0, NULL, "more than %d secrets", SECRETS_MAX);
-	if (result == 0 && (result = make_forms(secrets, secret.name, value, secret.forms)) < 0)
+	if (result == 0 && (result = make_forms(secrets, value, &secret)) < 0)
 		fault_set(fault, -result, NULL, "cannot make a stand-in for %s", secret.name);
 	if (result < 0) {
 		secret_free(&secret);

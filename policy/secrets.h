@@ -12,11 +12,14 @@
 
 #include "policy/ruleset.h"
 
+#include <string.h>
+
 enum {
 	SECRETS_MAX = 64,
 	SECRET_LENGTH_MIN = 6, /* a shorter one would be found in downloads by chance, and be replaced there */
 	SECRET_LENGTH_MAX = 16 * 1024,
 	SECRET_FORMS = 4, /* as it is, and in base64 after 0, 1 and 2 other bytes */
+	SECRET_PIECE = sizeof(uint32_t),
 };
 
 struct secret_form {
@@ -28,8 +31,17 @@ struct secret {
 	char *name;       /* of a variable, or a file's path */
 	bool is_variable; /* whose whole value it is */
 	struct ruleset hosts;
-	struct secret_form forms[SECRET_FORMS];
+	struct secret_form forms[SECRET_FORMS]; /* the shortest first */
+	bool *has_piece;                        /* by secret_piece_at(), for each piece of each form */
 };
+
+/* A hash of the SECRET_PIECE bytes there. */
+static inline uint16_t secret_piece_at(const uint8_t *at)
+{
+	uint32_t piece;
+	memcpy(&piece, at, sizeof(piece));
+	return (uint16_t)(piece * 0x9e3779b1U >> 16);
+}
 
 /* Starts zeroed. */
 struct secrets {

@@ -270,8 +270,7 @@ void relays_init(struct relays *relays, struct ev_loop *loop, struct connections
 	ev_prepare_start(loop, &relays->read_all);
 }
 
-/* The jail's loopback is never congested. Where the default is BBR, that would only hold bulk data back. */
-static void use_reno(int inner)
+void relay_use_reno(int inner)
 {
 	static const char algorithm[] = "reno"; /* which every kernel has */
 	setsockopt(inner, SOL_TCP, TCP_CONGESTION, algorithm, sizeof(algorithm));
@@ -294,7 +293,7 @@ void relay_start(struct relays *relays, int *inner, int *outer, struct relay_opt
 		inspection->cut = give_up;
 		inspection->owner = relay;
 	}
-	use_reno(*inner);
+	relay_use_reno(*inner);
 	*relay = (struct relay){ .relays = relays,
 		                 .inspection = inspection,
 		                 .sides = { { .fd = fd_move(inner) },

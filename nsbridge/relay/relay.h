@@ -36,3 +36,6 @@ struct relay_options {
 
 /* Takes both sockets, which are non-blocking. The relay frees itself. */
 void relay_start(struct relays *relays, int *inner, int *outer, struct relay_options options);
+
+/* The jail's loopback is never congested. Where the default is BBR, that would only hold bulk data back. */
+void relay_use_reno(int inner);
