@@ -97,7 +97,7 @@ jaild agent --allow llm.example.com:443 --secret LLM_KEY@llm.example.com -- code
 ```
 
 The agents also look for updates, plugins and tools on GitHub and in npm's registry.
-That is denied unless you allow it, as with *--allow-request 'FETCH registry.npmjs.org'*.
+That is denied unless you allow it, as with *--allow-request* and FETCH for your registry.
 Codex shows its API key to chatgpt.com to list the models, and that host gets the stand-in.
 
 ## Settings

@@ -37,7 +37,7 @@ OPENROUTER_API_KEY.
 Wherever else the value stands in the command's variables or arguments, it is replaced
 too. But *--secret* hides no file: if the value also lies on the disk, confine files, and
 hide that one. A stand-in is as long as its secret, and keeps its last character and its
-first one to four, by its length. It is the same in every jail, so a tool may store it.
+first two to four, by its length. It is the same in every jail, so a tool may store it.
 
 ## Where it goes
 
@@ -54,17 +54,18 @@ Circle-Token   DD-API-Key   Ocp-Apim-Subscription-Key
 
 So it is of no use in a URL, a cookie or a body, or for signing a request, as AWS's keys
 do. A redirect goes back to the client. A TLS hello or a *Host* that names another host is
-denied, and TRACE gets 403. What is not HTTP, such as ssh or PostgreSQL, passes unchanged.
+denied, and a request with no *Host* gets 400. What is not HTTP, such as ssh or PostgreSQL,
+passes without the secret, after up to a second if it starts like a request.
 
 ## Echoes
 
 If the host sends the secret back, the jail gets the stand-in. jaild finds it in fields,
 trailers, bodies and WebSocket frames, as it is or in base64, however the bytes are split.
 
-To that end jaild asks the host for gzip or no compression. It unpacks gzip and deflate and
-packs them again, so such a body has other bytes and no Content-Length. A response in any
-other coding, or compressed by gRPC, is withheld with a 502 and a line. WebSockets go
-uncompressed.
+To that end jaild asks the host for gzip or no compression. A body in gzip or deflate loses
+its Content-Length, and keeps its bytes unless it holds the secret. A range of such a body,
+a response in any other coding, or one that gRPC has compressed, is withheld with a 502 and
+a line. WebSockets go uncompressed.
 
 jaild does not catch the secret in hexadecimal, with URL, JSON or HTML escapes, in base64
 with line breaks or the URL alphabet, in an archive, or in parts, as in several ranges or
@@ -92,13 +93,17 @@ Besides those of HTTP and WebDAV, there are:
 	GET and HEAD with no body and no WebSocket; and all else. These are sandbox-runtime's.
 
 A plain *GET* also covers a WebSocket, and a GET with a body. Even *FETCH* lets a command put
-what it likes into a URL or a field, where the host's owner can read it.
+what it likes into a URL, a field, or the body of a fetch or an audit, where the host's
+owner can read it.
+
+A query in GraphQL is a POST, and no rule can tell it from a mutation. Most of *gh* reads
+that way, so under *FETCH* only its REST commands work, such as *gh api*.
 
 _glob_ is matched against the decoded path, without its query. *\** stands for any text
 within a segment, and *\*\** for any text; */a/\*\** also covers /a. A deny rule is read
 widely: it covers what lies below, in any case of letters, and its *\** crosses slashes. A
-path with a dot segment, a backslash or a control character is always denied. A request
-with a field such as X-HTTP-Method-Override counts as of every method.
+path with a dot segment, a backslash or a control character is always denied, and so is a
+request with X-Original-URL. One with a field such as X-HTTP-Method-Override counts as of every method.
 
 A refused request gets 403 and a denial line, and nothing of it reaches the server. It
 counts for *--on-deny*, but *ask* does not ask about it. The log has each request that
@@ -108,6 +113,9 @@ A rule for port 443 also applies to port 80, which it does not open. Where a rul
 what is not HTTP is denied. Other ports, such as ssh's, go by the plain rules. As a host,
 *\** never covers localhost. Like any rule for a name, a request rule does not hold against
 a command that may dial the host's address, or another site behind the same front.
+
+Under *jaild agent*, a project's rule for more than *FETCH* or *READ* needs your trust, and
+none of its rules lifts a limit of yours without it.
 
 With its methods spelled out, a request rule can stand wherever another rule can:
 
@@ -157,17 +165,17 @@ on trust it.
 
 ```
 What                       Limit               Beyond it
-secrets                    64, each of 6 bytes status 125
+secrets                    64, each of 8 bytes status 125
                            to 16 KiB
 a rule's glob              2,048 bytes         status 125
 a request's path           4,093 bytes         denied under rules
 request head               64 KiB              431 or reset
 response head, trailers    300 KiB             502 or reset
 fields in HTTP/2           512                 reset
-streams of a connection    128                 the client waits
+streams of a connection    128 or the server's the client waits
 held for one stream        1 MiB up, 4 down    the sender waits
 held for one connection    1 MiB each way      the sender waits
-  unpacked at one time     1 MiB
+a block of gzip, unpacked  16 MiB              passed uncompressed
 hello; both handshakes     60 s each           reset
 kept certificates          64                  made anew
 files of roots             64, of 16 MiB each  variable unchanged

@@ -65,6 +65,7 @@ enum trouble {
 	TROUBLE_SERVER_TLS,
 	TROUBLE_DISTRUST,
 	TROUBLE_CODING,
+	TROUBLE_MISPLACED_STAND_IN,
 	TROUBLES,
 };
 
@@ -85,6 +86,8 @@ struct greeting {
 	enum greeting_kind {
 		GREETING_TLS,
 		GREETING_HTTP,
+		GREETING_UNDECIDED, /* it waits, after some bytes that could yet become either */
+		GREETING_NONE,      /* it has ended without a byte */
 		GREETING_OTHER,
 	} kind;
 	const char *name; /* or "" */

@@ -175,9 +175,10 @@ bool opened_on_greeting(struct opened *opened, const struct greeting *greeting)
 	opened->is_judged = has_rules(attempt, &opened->to);
 	bool is_local = attempt->verdict.to.kind == HOST_LOCALHOST, is_tls = greeting->kind == GREETING_TLS;
 	uint64_t secrets = greeting->kind == GREETING_OTHER ? 0 : secrets_of(attempt, &opened->to);
-	bool passes = !opened->is_judged && !secrets && attempt->route != ROUTE_HTTP;
+	bool passes =
+	        ((!opened->is_judged && !secrets) || greeting->kind == GREETING_NONE) && attempt->route != ROUTE_HTTP;
 	bool names_another = is_tls && strcmp(named.host, opened->to.host) != 0;
-	if (!passes && (names_another || greeting->kind == GREETING_OTHER)) {
+	if (!passes && (names_another || (opened->is_judged && greeting->kind > GREETING_HTTP))) {
 		struct ruling ruling = { .reason = names_another ? REASON_OTHER_SERVER : REASON_NOT_HTTP };
 		struct event event = event_of(opened, named.host, &ruling);
 		refuse(opened, 0, &event);
@@ -234,15 +235,21 @@ void opened_on_trouble(const struct opened *opened, const struct trouble_report 
 		         host, purpose);
 	else if (report->trouble == TROUBLE_DISTRUST)
 		snprintf(text, sizeof(text),
-		         "%s left %s before its first request, so it likely pins its roots and does not trust the "
-		         "jail's "
-		         "authority, with which jaild opens that host for %s; give it the file in $JAILD_CA_FILE",
+		         "%s left %s before its first request; if it pins its roots, it does not trust the jail's "
+		         "authority, "
+		         "with which jaild opens that host for %s, and needs the file in $JAILD_CA_FILE",
 		         program, host, purpose);
+	else if (report->trouble == TROUBLE_MISPLACED_STAND_IN)
+		snprintf(text, sizeof(text),
+		         "%s sent %s a stand-in, which stayed one: a secret goes only over TLS, and only into the "
+		         "fields that "
+		         "jaild-secrets(7) lists",
+		         program, host);
 	else
 		snprintf(text, sizeof(text),
 		         "a response from %s was withheld: jaild could not search it for the secret, as it is "
 		         "compressed "
-		         "with other than gzip or deflate, or damaged",
+		         "with other than gzip or deflate, or is damaged or a part",
 		         host);
 	notices_tell_about(opened->attempt->outbound->notices, NOTICE_OPENED, text, text);
 }

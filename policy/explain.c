@@ -170,8 +170,8 @@ const char *explain_denial(const struct event *event, const struct policy *polic
 		used = snprintf(out, ADVICE_MAX, "it is the TLS name or Host on a connection to another host; ");
 		break;
 	case REASON_AMBIGUOUS_REQUEST:
-		return "its path has a dot segment, a backslash or a control character, or is too long, so request "
-		       "rules cannot judge it";
+		return "its path has a dot segment, a backslash or a control character, is too long, or is overridden "
+		       "by a field, so request rules cannot judge it";
 	case REASON_NOT_HTTP:
 		return "request rules apply there, and it speaks neither TLS nor HTTP";
 	case REASON_OTHER_SERVER:

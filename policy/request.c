@@ -20,12 +20,14 @@ enum {
 	OTHER_METHOD = 1 << COUNT(words),
 };
 
-/* How the paths end to which clients POST in order to download. */
-static const char *const fetching_posts[] = {
-	"/git-upload-pack",
-	"/-/npm/v1/security/advisories/bulk",
-	"/-/npm/v1/security/audits",
-	"/-/npm/v1/security/audits/quick",
+/* What clients POST in order to download. The type keeps a server's other handlers from reading it as a form. */
+static const struct {
+	const char *path_end, *type;
+} fetching_posts[] = {
+	{ "/git-upload-pack", "application/x-git-upload-pack-request" },
+	{ "/-/npm/v1/security/advisories/bulk", "application/json" },
+	{ "/-/npm/v1/security/audits", "application/json" },
+	{ "/-/npm/v1/security/audits/quick", "application/json" },
 };
 
 static uint32_t find_word(struct bytes word, bool (*is)(struct bytes slice, const char *text))
@@ -97,11 +99,13 @@ bool request_starts_push(struct bytes target)
 }
 
 /* The target is taken as it was sent, so that no escape or query can make another path end so. */
-static bool is_fetching_post(struct bytes target)
+static bool is_fetching_post(const struct request_head *head)
 {
+	struct bytes target = head->target, parameters = head->content_type, type = parameters;
+	bytes_until(&parameters, ';', &type);
 	for (size_t i = 0; i < COUNT(fetching_posts) && !bytes_has(target, "?;"); i++)
-		if (bytes_drop_suffix(&target, fetching_posts[i]))
-			return true;
+		if (bytes_drop_suffix(&target, fetching_posts[i].path_end))
+			return !head->has_body || bytes_is_any_case(type, fetching_posts[i].type);
 	return false;
 }
 
@@ -111,14 +115,14 @@ struct http_request request_of(const struct request_head *head, char room[REQUES
 	uint32_t method = head->overrides_method ? 0 : find_word(head->method, bytes_is) & ~kinds;
 	bool reads = method & (GET | HEAD) && !head->has_body && !head->upgrades;
 	bool fetches = reads ? !request_starts_push(head->target)
-	                     : method == POST && !head->upgrades && is_fetching_post(head->target);
+	                     : method == POST && !head->upgrades && is_fetching_post(head);
 	struct bytes rest = head->target, path = rest;
 	bytes_until(&rest, '?', &path);
 	struct http_request request = { (method ?: OTHER_METHOD) | (reads ? READ : WRITE) | (fetches ? FETCH : 0) };
 	request.may_be = method ? request.is : EVERY_METHOD;
 	if (!method && !head->overrides_method)
 		request.may_be = request.is | find_word(head->method, bytes_is_any_case);
-	request.is_ambiguous = !decode(path, room);
+	request.is_ambiguous = !decode(path, room) || head->overrides_path;
 	request.path = room;
 	return request;
 }

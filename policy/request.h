@@ -20,7 +20,8 @@ enum {
 struct request_head {
 	struct bytes method, target;
 	bool has_body, upgrades;
-	bool overrides_method; /* a field asks the server to act as for another */
+	bool overrides_method, overrides_path; /* a field asks the server to act as for another */
+	struct bytes content_type;
 };
 
 /* `room` holds the path. */

@@ -70,9 +70,12 @@ struct ruling request_judge(const struct policy *policy, const struct request_si
 	while ((rule = next_that_applies(&policy->deny, site, rule)))
 		if (rule->methods & request->may_be && request_path_is_denied_by(rule_glob(rule), request->path))
 			return (struct ruling){ .reason = REASON_RULE, .rule = rule };
-	bool is_narrowed = false;
+	bool is_narrowed = false, user_has_narrowed = false;
+	while ((rule = next_that_applies(&policy->allow, site, rule)))
+		user_has_narrowed |= !rule->is_unasked && !rule->is_added;
 	for (; (rule = next_that_applies(&policy->allow, site, rule)); is_narrowed = true)
-		if (rule->methods & request->is && request_path_is_allowed_by(rule_glob(rule), request->path))
+		if (!(rule->is_unasked && user_has_narrowed) && rule->methods & request->is &&
+		    request_path_is_allowed_by(rule_glob(rule), request->path))
 			return (struct ruling){ .allowed = true, .reason = REASON_RULE, .rule = rule };
 	if (is_narrowed && policy->learning)
 		return (struct ruling){ .allowed = true, .reason = REASON_LEARNED };

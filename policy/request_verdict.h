@@ -2,7 +2,8 @@
  * Which connections are under request rules, and the verdict on each of their requests.
  *
  * An allow rule for requests opens its ports like any other. But then it narrows: where one applies, a request needs
- * such a rule, whatever else allows the host. Deny beats allow.
+ * such a rule, whatever else allows the host. Deny beats allow. What a project has unasked does not count where the
+ * jail has started with such a rule of the user's, whose limit it could lift.
  *
  * A rule applies to a connection by any name that it goes by, and by its addresses. One for port 443 also applies to
  * port 80, which it does not open.

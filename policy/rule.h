@@ -30,6 +30,7 @@ struct rule {
 	uint8_t bits;       /* of a network, counted in the 128-bit form */
 	bool is_udp;
 	uint32_t methods;                 /* 0 unless it is a rule for requests: see request.h */
+	bool is_unasked;                  /* a project has it without the user's trust */
 	bool is_added;                    /* to a jail that was already running */
 	struct address network;           /* zero unless it is one */
 	const char *key;                  /* the name, the domain or the path (a folder's ends in a slash), or "" */

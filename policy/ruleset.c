@@ -73,6 +73,7 @@ void ruleset_seal(struct ruleset *set)
 		const struct ruleset_entry *last = kept ? &set->entries[kept - 1] : NULL;
 		if (last && compare(&last->rule, &entry.rule) == 0) {
 			set->entries[kept - 1].rule.is_added &= entry.rule.is_added;
+			set->entries[kept - 1].rule.is_unasked &= entry.rule.is_unasked;
 			free((char *)entry.rule.text);
 			continue;
 		}

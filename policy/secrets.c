@@ -15,8 +15,9 @@
 #define MARK "jaild"                                            /* shows whoever meets a stand-in what it is */
 
 enum {
+	SHARED_START_MIN = 2, /* so that each form in base64 has some too */
 	SHARED_START_MAX = 4,
-	SHARED_START_SHARE = 8, /* at most one character in so many */
+	SHARED_START_SHARE = 8, /* between those, one character in so many */
 	MARKED_LENGTH_MIN = 24,
 	PADDING_MAX = 2,
 	/* A value after its padding, and its three forms in base64. */
@@ -80,7 +81,7 @@ static void make_stand_in(const struct secrets *secrets, const char *name, struc
 	unsigned short state[] = { (unsigned short)seed, (unsigned short)(seed >> 16), (unsigned short)(seed >> 32) };
 	for (size_t i = 0; i < value.len; i++)
 		out[i] = (uint8_t)letters[(size_t)nrand48(state) % strlen(letters)];
-	size_t shared = MAX(1, MIN(value.len / SHARED_START_SHARE, SHARED_START_MAX));
+	size_t shared = MAX(SHARED_START_MIN, MIN(value.len / SHARED_START_SHARE, SHARED_START_MAX));
 	memcpy(out, value.at, shared);
 	if (value.len >= MARKED_LENGTH_MIN)
 		memcpy(out + shared, MARK, sizeof(MARK) - 1);

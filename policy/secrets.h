@@ -16,7 +16,8 @@
 
 enum {
 	SECRETS_MAX = 64,
-	SECRET_LENGTH_MIN = 6, /* a shorter one would be found in downloads by chance, and be replaced there */
+	SECRET_LENGTH_MIN =
+	        8, /* a shorter one would be found in downloads by chance, and its stand-in would tell too much */
 	SECRET_LENGTH_MAX = 16 * 1024,
 	SECRET_FORMS = 4, /* as it is, and in base64 after 0, 1 and 2 other bytes */
 	SECRET_PIECE = sizeof(uint32_t),

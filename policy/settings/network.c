@@ -61,7 +61,7 @@ int network_allow(const struct reader *reader, struct bytes text)
 		return -EINVAL;
 	if (!parsed.count)
 		return 0;
-	const struct rule *rule = &parsed.entries[0].rule;
+	struct rule *rule = &parsed.entries[0].rule;
 	char spelling[RULE_TEXT_MAX];
 	struct bytes path;
 	bool is_only_variable = starts_with_variable(text, &path) && !bytes_has(path, "/");

@@ -86,17 +86,17 @@ bool reader_may_grant(const struct reader *reader, const char *format, ...)
 	return may;
 }
 
-bool reader_may_allow(const struct reader *reader, const struct rule *rule, const char *spelling)
+bool reader_may_allow(const struct reader *reader, struct rule *rule, const char *spelling)
 {
 	char request[sizeof("allow ") + RULE_TEXT_MAX];
 	snprintf(request, sizeof(request), "allow %s", spelling);
 	if (is_locked_out(reader, request, true))
 		return false;
 	/* A user who wants no command outside the sandbox is asked about each host too. */
-	bool is_unasked = !reader->file->is_trusted &&
-	                  !finds_switch(reader, SOURCE_BIT(SOURCE_USER), UNSANDBOXED, false) &&
-	                  trust_allows_unasked(reader->settings->trust, rule);
-	return is_unasked || ask(reader, request);
+	rule->is_unasked = !reader->file->is_trusted &&
+	                   !finds_switch(reader, SOURCE_BIT(SOURCE_USER), UNSANDBOXED, false) &&
+	                   trust_allows_unasked(reader->settings->trust, rule);
+	return rule->is_unasked || ask(reader, request);
 }
 
 bool reader_has_grant(const struct reader *reader, const char *request)

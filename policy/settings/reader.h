@@ -42,10 +42,10 @@ void reader_warn(const struct reader *reader, const char *format, ...) PRINTF(2)
 
 /*
  * Every grant passes one of these, which warn when they return false. A project's file needs the user's yes to the
- * request, unless the rule is one of those that trust.h lets any project have.
+ * request, unless the rule is one of those that trust.h lets any project have. It is then marked as unasked.
  */
 bool reader_may_grant(const struct reader *reader, const char *format, ...) PRINTF(2);
-bool reader_may_allow(const struct reader *reader, const struct rule *rule, const char *spelling);
+bool reader_may_allow(const struct reader *reader, struct rule *rule, const char *spelling);
 
 /* The same as the first, but with no warning and no note of the request. */
 bool reader_has_grant(const struct reader *reader, const char *request);

@@ -6,117 +6,92 @@
 
 enum {
 	PACKED_STEP = 1024, /* deflate packs at most about a thousand bytes into one */
-	ROOM_STEP = 32 * 1024,
-	WINDOW_BITS = 15,
-	AS_GZIP = 16,
-	AS_EITHER = 32,
 };
 
 void echo_filter_note(struct echo_filter *filter, struct bytes name, struct bytes value)
 {
 	bool is_content = bytes_is_any_case(name, "Content-Encoding");
+	filter->is_part |= bytes_is_any_case(name, "Content-Range");
 	if (!filter->set ||
 	    !(is_content || bytes_is_any_case(name, "Transfer-Encoding") || bytes_is_any_case(name, "grpc-encoding")))
 		return;
 	for (struct bytes word; bytes_word(&value, ", \t\r\n", &word);) {
 		if (bytes_is_any_case(word, "identity") || bytes_is_any_case(word, "chunked"))
 			continue;
-		bool is_only = is_content && filter->coding == CODING_NONE;
-		if (is_only && (bytes_is_any_case(word, "gzip") || bytes_is_any_case(word, "x-gzip")))
-			filter->coding = CODING_GZIP;
-		else
-			filter->coding = is_only && bytes_is_any_case(word, "deflate") ? CODING_DEFLATE : CODING_OTHER;
+		bool is_known = bytes_is_any_case(word, "gzip") || bytes_is_any_case(word, "x-gzip") ||
+		                bytes_is_any_case(word, "deflate");
+		filter->has_other_coding |= !is_content || !is_known || filter->is_packed;
+		filter->is_packed = true;
 	}
 }
 
-/* Calls inflate() or deflate() until it has no more to give. Returns its last result. */
-static int run(int (*step)(z_stream *stream, int flush), z_stream *stream, int flush, struct queue *out)
+bool echo_filter_can_search(const struct echo_filter *filter)
 {
-	int result;
-	do {
-		stream->next_out = queue_room(out, ROOM_STEP);
-		stream->avail_out = ROOM_STEP;
-		result = step(stream, flush);
-		out->len += ROOM_STEP - stream->avail_out;
-	} while (result == Z_OK && !stream->avail_out);
-	queue_drop(out, 0);
-	return result;
+	return !filter->has_other_coding && !(filter->is_packed && filter->is_part);
 }
 
-static void pass(struct echo_filter *filter, struct bytes text, int flush, struct queue *out)
-{
-	if (!filter->has_streams) {
-		queue_put(out, text);
-	} else if (text.len || flush == Z_FINISH) {
-		filter->packer.next_in = (uint8_t *)text.at;
-		filter->packer.avail_in = (unsigned)text.len;
-		run(deflate, &filter->packer, flush, out);
-	}
-}
-
-static void search(struct echo_filter *filter, struct queue *in, size_t count, struct queue *out)
+/* Returns whether it has found a secret. */
+static bool search(struct echo_filter *filter, struct queue *in, size_t count, struct queue *out)
 {
 	struct queue *text = &filter->tail;
 	queue_move(in, count, text);
 	struct masked masked = mask_so_far(filter->secrets, filter->set, text->at, text->len);
 	size_t passed = MAX(masked.safe, filter->tail_passed);
-	if (!filter->has_streams && !filter->tail_passed && masked.settled == text->len)
+	if (!filter->tail_passed && masked.settled == text->len) {
 		queue_move(text, text->len, out);
-	else if (text->len) {
-		pass(filter, (struct bytes){ text->at + filter->tail_passed, passed - filter->tail_passed },
-		     Z_SYNC_FLUSH, out);
+	} else {
+		queue_put(out, (struct bytes){ text->at + filter->tail_passed, passed - filter->tail_passed });
 		queue_drop(text, masked.settled);
 	}
 	filter->tail_passed = passed - masked.settled;
+	return masked.has_changed;
 }
 
-static bool start_streams(struct echo_filter *filter)
+/* A gzip header can hold text too, which is masked where it stands. */
+static void pass_packed(struct echo_filter *filter, struct queue *text, bool has_changed, struct queue *out)
 {
-	int format = WINDOW_BITS + (filter->coding == CODING_GZIP ? AS_GZIP : 0);
-	filter->has_streams = true;
-	return filter->coding != CODING_OTHER && inflateInit2(&filter->unpacker, WINDOW_BITS + AS_EITHER) == Z_OK &&
-	       deflateInit2(&filter->packer, Z_NO_COMPRESSION, Z_DEFLATED, format, 1, Z_DEFAULT_STRATEGY) == Z_OK;
+	size_t before = out->len;
+	packed_body_pass(&filter->packed, text, has_changed, filter->tail.len > filter->tail_passed, out);
+	if (!filter->packed.is_rewritten && out->len > before)
+		mask(filter->secrets, filter->set, out->at + before, out->len - before);
 }
 
 ssize_t echo_filter_take(struct echo_filter *filter, struct queue *in, size_t count, struct queue *out)
 {
-	if (!filter->set || !count)
+	if (!filter->set)
 		queue_move(in, count, out);
-	else if (!filter->coding)
+	else if (!filter->is_packed)
 		search(filter, in, count, out);
-	if (!filter->coding || !count)
+	if (!filter->is_packed)
 		return (ssize_t)count;
-	if (filter->has_streams ? filter->is_between_members && inflateReset(&filter->unpacker) != Z_OK
-	                        : !start_streams(filter))
-		return -1;
-	struct queue text = { 0 };
-	filter->unpacker.next_in = in->at;
-	filter->unpacker.avail_in = (unsigned)(count = MIN(count, PACKED_STEP));
-	int result = run(inflate, &filter->unpacker, Z_SYNC_FLUSH, &text);
-	filter->is_between_members = result == Z_STREAM_END;
-	search(filter, &text, text.len, out);
-	count -= filter->unpacker.avail_in;
+	struct bytes rest = { in->at, count = MIN(count, PACKED_STEP) };
+	struct queue unpacked = { 0 }, searched = { 0 };
+	int result;
+	while ((result = packed_body_unpack(&filter->packed, &rest, &unpacked)) > 0)
+		pass_packed(filter, &searched, search(filter, &unpacked, unpacked.len, &searched), out);
+	queue_clear(&unpacked);
 	queue_drop(in, count);
-	return result == Z_OK || result == Z_STREAM_END || result == Z_BUF_ERROR ? (ssize_t)count : -1;
+	return result < 0 ? -1 : (ssize_t)count;
 }
 
 bool echo_filter_finish(struct echo_filter *filter, struct queue *out)
 {
-	if (filter->has_streams && !filter->is_between_members)
+	if (filter->packed.format && !filter->packed.is_at_end)
 		return false;
-	mask(filter->secrets, filter->set, filter->tail.at, filter->tail.len);
+	bool has_changed = mask(filter->secrets, filter->set, filter->tail.at, filter->tail.len);
 	queue_drop(&filter->tail, filter->tail_passed);
-	pass(filter, queue_bytes(&filter->tail), Z_FINISH, out);
+	if (filter->packed.format) {
+		packed_body_pass(&filter->packed, &filter->tail, has_changed, false, out);
+		packed_body_finish(&filter->packed, out);
+	}
+	queue_move(&filter->tail, filter->tail.len, out);
 	echo_filter_reset(filter);
 	return true;
 }
 
 void echo_filter_reset(struct echo_filter *filter)
 {
-	if (filter->has_streams) {
-		inflateEnd(&filter->unpacker);
-		deflateEnd(&filter->packer);
-	}
+	packed_body_free(&filter->packed);
 	queue_clear(&filter->tail);
 	*filter = (struct echo_filter){ filter->secrets, filter->set };
 }

@@ -22,6 +22,8 @@ struct exchange {
 		DOWN_BODY,
 	} down;
 	bool has_had_request;
+	bool is_suspect; /* it goes raw, but its first bytes could yet become a request */
+	struct opening opening;
 	struct body upload, download;
 	bool is_head, is_1_0, upgrades, closes;
 	bool puts_chunks;
@@ -41,16 +43,24 @@ static void respond(struct exchange *exchange, struct own_response response)
 	exchange->passage->is_over = true;
 }
 
-/* In h2c or any unknown protocol, further requests would pass unread. A server may always ignore such an offer. */
+/* In HTTP/2 further requests would pass unread, and under request rules so they could in any unknown protocol. */
+static bool may_upgrade_to(const struct exchange *exchange, struct bytes offers)
+{
+	for (struct bytes offer; bytes_word(&offers, ", \t", &offer);)
+		if (exchange->passage->is_judged
+		            ? !bytes_is_any_case(offer, "websocket")
+		            : bytes_drop_prefix_any_case(&offer, "h2") || bytes_drop_prefix_any_case(&offer, "HTTP"))
+			return false;
+	return true;
+}
+
+/* A server may always ignore an offer, so one that may not be taken up is dropped. */
 static bool may_upgrade(const struct exchange *exchange, const struct http_head *head)
 {
 	struct bytes rest = head->fields;
-	for (struct http_field field; http_next_field(&rest, &field);) {
-		struct bytes value = bytes_trim(field.value);
-		if (bytes_is_any_case(field.name, "Upgrade") && !bytes_is_any_case(value, "websocket") &&
-		    (exchange->passage->is_judged || !bytes_is_token(value) || bytes_is_any_case(value, "h2c")))
+	for (struct http_field field; http_next_field(&rest, &field);)
+		if (bytes_is_any_case(field.name, "Upgrade") && !may_upgrade_to(exchange, field.value))
 			return false;
-	}
 	return head->upgrades;
 }
 
@@ -78,8 +88,7 @@ static void forward_head(struct exchange *exchange)
 		bool is_dropped =
 		        is_length ? !needs_length : !exchange->upgrades && bytes_is_any_case(field.name, "Upgrade");
 		needs_length &= !is_length;
-		struct bytes value =
-		        request_field_for_server(passage->secrets, passage->masked, passage->unmasked, field, room);
+		struct bytes value = passage_field_for_server(passage, field, room);
 		if (value.at && !is_dropped)
 			put_field(out, field.name, value);
 	}
@@ -104,7 +113,6 @@ static void admit(struct exchange *exchange, const struct http_head *head)
 		request_facts_note(&facts, bytes_of(":authority"), url.authority);
 		facts.head.target = url.path.len ? url.path : bytes_of("/");
 	}
-	facts.has_bad_host |= facts.head.target.at[0] != '/' && !bytes_is(head->target, "*");
 	struct bytes rest = head->fields;
 	for (struct http_field field; http_next_field(&rest, &field);)
 		request_facts_note(&facts, field.name, field.value);
@@ -138,12 +146,35 @@ static bool may_be_other_protocol(const struct exchange *exchange)
 	return !exchange->has_had_request && !exchange->passage->is_judged;
 }
 
+static void take_for_other_protocol(struct exchange *exchange)
+{
+	exchange->passage->is_undecided = false;
+	exchange->is_suspect = true;
+	go_raw(exchange);
+}
+
+/* The response to a request that slipped through here could hide a secret by compression. */
+static bool stays_other_protocol(struct exchange *exchange, struct bytes next)
+{
+	for (uint8_t byte; exchange->is_suspect && bytes_u8(&next, &byte);) {
+		enum opening_kind kind = opening_take(&exchange->opening, byte);
+		if (kind == OPENING_HTTP || kind == OPENING_TLS)
+			return false;
+		exchange->is_suspect = kind != OPENING_OTHER;
+	}
+	return true;
+}
+
 static bool read_request(struct exchange *exchange)
 {
-	struct wire *client = &exchange->passage->client;
+	struct passage *passage = exchange->passage;
+	struct wire *client = &passage->client;
 	struct bytes rest = { client->in.at, MIN(client->in.len, HTTP_REQUEST_HEAD_MAX) };
-	if (may_be_other_protocol(exchange) && opening_of(rest) == OPENING_OTHER) {
-		go_raw(exchange);
+	enum opening_kind kind = may_be_other_protocol(exchange) ? opening_of(rest) : OPENING_HTTP;
+	if ((passage->is_undecided = kind <= OPENING_LIKELY && !passage->is_overdue && !client->end))
+		return false;
+	if (kind != OPENING_HTTP) {
+		take_for_other_protocol(exchange);
 		return true;
 	}
 	struct http_head head;
@@ -180,6 +211,10 @@ static bool move_request(struct exchange *exchange)
 		return false;
 	if (exchange->up == UP_HEAD)
 		return read_request(exchange);
+	if (!stays_other_protocol(exchange, queue_bytes(&client->in))) {
+		exchange->passage->is_over = true;
+		return true;
+	}
 	ssize_t length = exchange->up == UP_RAW ? (ssize_t)client->in.len
 	                                        : body_advance(&exchange->upload, queue_bytes(&client->in));
 	if (length < 0)
@@ -212,13 +247,13 @@ static void take_response(struct exchange *exchange, const struct http_head *hea
 	struct bytes rest = head->fields;
 	for (struct http_field field; exchange->download.state != BODY_OVER && http_next_field(&rest, &field);)
 		echo_filter_note(&exchange->filter, http_field_name(&field), field.value);
-	if (exchange->filter.coding == CODING_OTHER) {
+	if (!echo_filter_can_search(&exchange->filter)) {
 		client_report(passage->owner, TROUBLE_CODING, 0);
 		respond(exchange, RESPONSE_WITHHELD);
 		return;
 	}
 	mask(passage->secrets, passage->masked, passage->server.in.at, length);
-	if (exchange->filter.coding && head->has_length)
+	if (exchange->filter.is_packed && head->has_length)
 		put_head_without_length(exchange, head);
 	else
 		queue_put(&passage->client.out, (struct bytes){ passage->server.in.at, length });
@@ -327,7 +362,7 @@ static bool move_response(struct exchange *exchange)
 	if (exchange->down == DOWN_HEAD && server->in.len)
 		return read_response(exchange);
 	if (server->in.len && may_be_other_protocol(exchange))
-		go_raw(exchange);
+		take_for_other_protocol(exchange);
 	else if (server->in.len || server->end) /* the client sees that too, and knows whether to try again */
 		passage->is_over = true;
 	else if (exchange->down == DOWN_IDLE && exchange->up == UP_DONE && !(passage->is_over = exchange->closes))

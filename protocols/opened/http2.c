@@ -159,7 +159,7 @@ static void send_response(struct connection *connection, struct stream *stream)
 {
 	struct half *from = &stream->halves[SERVER];
 	struct field_list head;
-	list_fields(&from->head, from->filter.coding ? "content-length" : "", &head);
+	list_fields(&from->head, from->filter.is_packed ? "content-length" : "", &head);
 	nghttp2_data_provider body = { { .ptr = stream }, on_wants_data };
 	if (stream->halves[CLIENT].is_open &&
 	    nghttp2_submit_response(session_of(connection, CLIENT), stream->halves[CLIENT].id, head.items, head.count,
@@ -200,14 +200,13 @@ static void respond(struct connection *connection, struct stream *stream, struct
 
 static void send_request(struct connection *connection, struct stream *stream)
 {
-	const struct passage *passage = connection->passage;
+	struct passage *passage = connection->passage;
 	struct half *from = &stream->halves[CLIENT], *to = &stream->halves[SERVER];
 	struct queue fields = { 0 };
 	uint8_t room[HTTP_REQUEST_HEAD_MAX];
 	struct bytes rest = queue_bytes(&from->head);
 	for (struct http_field field; next_field(&rest, &field);) {
-		struct bytes value =
-		        request_field_for_server(passage->secrets, passage->masked, passage->unmasked, field, room);
+		struct bytes value = passage_field_for_server(passage, field, room);
 		if (value.at)
 			put_field(&fields, field.name, value);
 	}
@@ -267,7 +266,7 @@ static void take_response(struct connection *connection, struct stream *stream)
 	struct bytes rest = queue_bytes(&from->head);
 	for (struct http_field field; !from->has_ended && next_field(&rest, &field);)
 		echo_filter_note(&from->filter, field.name, field.value);
-	if (from->filter.coding != CODING_OTHER) {
+	if (echo_filter_can_search(&from->filter)) {
 		send_response(connection, stream);
 		return;
 	}
@@ -332,12 +331,23 @@ static void send_goaway(struct connection *connection, uint32_t code)
 	nghttp2_submit_goaway(client, 0, nghttp2_session_get_last_proc_stream_id(client), code, NULL, 0);
 }
 
+/* A client that knows the server's limit opens another connection, where it would otherwise wait here. */
+static void pass_on_stream_limit(struct connection *connection)
+{
+	nghttp2_settings_entry limit = { NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS };
+	limit.value = nghttp2_session_get_remote_settings(session_of(connection, SERVER), limit.settings_id);
+	limit.value = MIN(limit.value, STREAMS_MAX);
+	nghttp2_submit_settings(session_of(connection, CLIENT), 0, &limit, 1);
+}
+
 static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *owner)
 {
 	const struct peer *peer = owner;
 	struct connection *connection = peer->connection;
 	if (frame->hd.type == NGHTTP2_GOAWAY && peer->side == SERVER)
 		send_goaway(connection, frame->goaway.error_code);
+	if (frame->hd.type == NGHTTP2_SETTINGS && peer->side == SERVER && frame->settings.niv)
+		pass_on_stream_limit(connection);
 	struct stream *stream = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
 	if (!stream || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA))
 		return 0;

@@ -5,6 +5,7 @@ sources += files(
   'handshake.c',
   'http1.c',
   'http2.c',
+  'packed_body.c',
   'passage.c',
   'queue.c',
   'request_fields.c',

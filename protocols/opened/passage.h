@@ -12,8 +12,10 @@ struct passage {
 	struct destination to;
 	bool is_judged;
 	const struct secrets *secrets;
-	uint64_t masked, unmasked; /* sets of them: in responses, and in requests */
-	bool is_over;              /* nothing more will be put for the client */
+	uint64_t masked, unmasked;     /* sets of them: in responses, and in requests */
+	bool is_undecided, is_overdue; /* the client's first bytes could yet become HTTP; and have for too long */
+	bool has_met_stand_in;
+	bool is_over; /* nothing more will be put for the client */
 };
 
 /* A version of HTTP. */
@@ -37,6 +39,10 @@ struct own_response passage_denial(const struct request_answer *answer);
 
 /* Returns the body in `out`. */
 struct bytes passage_spell(const struct own_response *response, char out[EXPLANATION_MAX]);
+
+/* As request_field_for_server(). The user is told of a stand-in that is left. */
+struct bytes passage_field_for_server(struct passage *passage, struct http_field field,
+                                      uint8_t room[HTTP_REQUEST_HEAD_MAX]);
 
 /* What becomes of a request. With no response and no wait, it may go on. */
 struct admission {

@@ -26,13 +26,26 @@ static const char *const credential_fields[] = {
 	NULL,
 };
 
-static const char *const overriding_fields[] = { "X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override", NULL };
+static const char *const method_fields[] = { "X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override", NULL };
+static const char *const path_fields[] = { "X-Original-URL", "X-Rewrite-URL", NULL };
 
 static bool is_among(struct bytes name, const char *const *list)
 {
 	while (*list && !bytes_is_any_case(name, *list))
 		list++;
 	return *list;
+}
+
+/* CGI and its heirs take an underscore for a hyphen. */
+static void note_overrides(struct request_head *head, struct bytes name)
+{
+	char plain[sizeof("X-HTTP-Method-Override")];
+	if (!bytes_copy(name, plain, sizeof(plain)))
+		return;
+	for (char *at = plain; (at = strchr(at, '_'));)
+		*at = '-';
+	head->overrides_method |= is_among(bytes_of(plain), method_fields);
+	head->overrides_path |= is_among(bytes_of(plain), path_fields);
 }
 
 void request_facts_note(struct request_facts *facts, struct bytes name, struct bytes value)
@@ -42,7 +55,11 @@ void request_facts_note(struct request_facts *facts, struct bytes name, struct b
 		facts->head.method = value;
 	else if (bytes_is(name, ":path"))
 		facts->head.target = value;
-	facts->head.overrides_method |= is_among(name, overriding_fields);
+	else if (bytes_is(name, ":scheme"))
+		facts->has_bad_host |= !bytes_is(value, "https") && !bytes_is(value, "http");
+	else if (bytes_is_any_case(name, "Content-Type")) /* of two, neither counts */
+		facts->head.content_type = facts->head.content_type.at ? bytes_of("") : bytes_trim(value);
+	note_overrides(&facts->head, name);
 	if (!bytes_is(name, ":authority") && !bytes_is_any_case(name, "Host"))
 		return;
 	bool *was_seen = name.at[0] == ':' ? &facts->has_authority : &facts->has_host;

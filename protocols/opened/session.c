@@ -10,6 +10,7 @@
 #include "protocols/opened/http2.h"
 
 #include <errno.h>
+#include <nghttp2/nghttp2.h>
 
 static const double NEXT_BYTE_SECONDS = 1;  /* for what only starts like a hello or a request */
 static const double HANDSHAKE_SECONDS = 60; /* for a whole hello or head, and again for both handshakes */
@@ -24,7 +25,8 @@ struct session {
 		SESSION_SPEAKING,
 	} state;
 	ev_timer deadline;
-	size_t seen; /* of the client's first bytes */
+	size_t seen;          /* of the client's first bytes */
+	bool has_heard_http2; /* from the server, which then need not wait for the client */
 	bool is_tls, is_http2, awaits_first_word;
 	struct handshake handshake;
 	const struct dialect *dialect;
@@ -81,51 +83,69 @@ static void greet(struct session *session, enum greeting_kind kind, const struct
 /* Returns false if more bytes are needed. What cannot be parsed is opened all the same, and then refused. */
 static bool greet_with(struct session *session, struct bytes first, enum opening_kind kind, bool is_all)
 {
+	static const enum greeting_kind greetings[] = {
+		[OPENING_UNDECIDED] = GREETING_UNDECIDED,
+		[OPENING_LIKELY] = GREETING_UNDECIDED,
+		[OPENING_TLS] = GREETING_TLS,
+		[OPENING_HTTP] = GREETING_HTTP,
+		[OPENING_OTHER] = GREETING_OTHER,
+	};
 	struct client_hello hello = { 0 };
 	struct request_host request = { 0 };
-	session->is_http2 = bytes_drop_prefix(&(struct bytes){ first.at, first.len }, "PRI * HTTP/2");
-	enum parse result = kind == OPENING_TLS     ? client_hello_parse(&first, &hello)
-	                    : kind == OPENING_HTTP  ? request_host_parse(&first, &request)
-	                    : kind == OPENING_OTHER ? PARSE_INVALID
-	                                            : PARSE_NEED_MORE;
-	if (result == PARSE_NEED_MORE && !is_all)
+	session->is_http2 = bytes_drop_prefix(&(struct bytes){ first.at, first.len }, "PRI * HTTP/");
+	enum parse result = kind == OPENING_TLS    ? client_hello_parse(&first, &hello)
+	                    : kind == OPENING_HTTP ? request_host_parse(&first, &request)
+	                                           : PARSE_NEED_MORE;
+	if (result == PARSE_NEED_MORE && kind != OPENING_OTHER && !is_all)
 		return false;
-	greet(session,
-	      kind == OPENING_TLS    ? GREETING_TLS
-	      : kind == OPENING_HTTP ? GREETING_HTTP
-	                             : GREETING_OTHER,
-	      hello.has_name     ? &hello.name
-	      : request.has_name ? &request.name
-	                         : NULL);
+	session->passage.is_overdue = kind <= OPENING_LIKELY;
+	greet(session, greetings[kind], hello.has_name ? &hello.name : request.has_name ? &request.name : NULL);
 	return true;
 }
 
-/* A client may stay silent for as long as the server lets it. A server that speaks first speaks no HTTP. */
+/* Of HTTP's servers only those of version 2 speak first, with a frame of settings. Returns as recv() does. */
+static ssize_t listen_to_server(struct session *session)
+{
+	uint8_t first[4];
+	ssize_t seen = recv(session->origin.fd, first, sizeof(first), MSG_PEEK);
+	session->has_heard_http2 =
+	        seen == sizeof(first) && first[0] == 0 && first[1] == 0 && first[3] == NGHTTP2_SETTINGS;
+	return seen;
+}
+
+/* A client may stay silent for as long as the server lets it. */
 static void listen_to_both(struct session *session, bool is_overdue)
 {
 	struct client *client = session->passage.owner;
+	bool server_is_readable = session->passage.server.is_readable;
+	ssize_t from_server = server_is_readable ? listen_to_server(session) : 0;
 	uint8_t first[CLIENT_HELLO_MAX];
-	ssize_t from_server = session->passage.server.is_readable ? recv(session->origin.fd, first, 1, MSG_PEEK) : -1;
-	bool server_is_gone = session->passage.server.is_readable && from_server <= 0;
 	ssize_t seen = recv(client->socket.fd, first, sizeof(first), MSG_PEEK);
-	bool is_silent = seen < 0 && errno == EAGAIN;
-	if (server_is_gone || (seen <= 0 && !is_silent)) {
-		finish(session, seen < 0 && !is_silent, server_is_gone && from_server < 0);
+	bool client_has_reset = seen < 0 && errno != EAGAIN;
+	if (client_has_reset || (server_is_readable && from_server <= 0)) {
+		finish(session, client_has_reset, from_server < 0);
 		return;
 	}
-	struct bytes bytes = { first, is_silent ? 0 : (size_t)seen };
-	enum opening_kind kind = from_server > 0 ? OPENING_OTHER : opening_of(bytes);
+	if (seen == 0) {
+		greet(session, GREETING_NONE, NULL);
+		return;
+	}
+	struct bytes bytes = { first, seen < 0 ? 0 : (size_t)seen };
+	enum opening_kind kind = opening_of(bytes);
+	if (kind <= OPENING_LIKELY && from_server > 0 && !session->has_heard_http2)
+		kind = OPENING_OTHER;
 	/* The socket is readable with nothing new only if the client has ended. */
-	if (greet_with(session, bytes, kind,
-	               is_overdue || bytes.len == sizeof(first) || (bytes.len && bytes.len == session->seen)))
+	bool has_ended = bytes.len && bytes.len == session->seen && session->passage.client.is_readable;
+	session->passage.client.is_readable = false;
+	if (greet_with(session, bytes, kind, is_overdue || has_ended || bytes.len == sizeof(first)))
 		return;
 	if ((session->seen = bytes.len)) {
 		fd_set_option(client->socket.fd, SOL_SOCKET, SO_RCVLOWAT, (int)bytes.len + 1);
 		timer_restart(loop_of(session), &session->deadline,
-		              kind == OPENING_UNDECIDED ? NEXT_BYTE_SECONDS : HANDSHAKE_SECONDS);
+		              kind <= OPENING_LIKELY ? NEXT_BYTE_SECONDS : HANDSHAKE_SECONDS);
 	}
 	buffered_watch(&client->socket, true, false);
-	buffered_watch(&session->origin, true, false);
+	buffered_watch(&session->origin, !server_is_readable, false);
 }
 
 static void start_speaking(struct session *session)
@@ -217,6 +237,8 @@ static void advance(struct session *session)
 	move_all(session);
 	if (try_to_end(session))
 		return;
+	if (passage->is_undecided && !ev_is_active(&session->deadline))
+		timer_restart(loop_of(session), &session->deadline, NEXT_BYTE_SECONDS);
 	wire_watch(&passage->client, !passage->is_over && !awaits_server);
 	wire_watch(&passage->server, !passage->is_over && (awaits_server || session->state == SESSION_SPEAKING));
 }
@@ -237,10 +259,15 @@ static void on_origin_ready(struct ev_loop *loop, ev_io *watcher, int events)
 static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events)
 {
 	struct session *session = timer->data;
-	if (session->state == SESSION_LISTENING)
+	if (session->state == SESSION_LISTENING) {
 		listen_to_both(session, true);
-	else
+	} else if (session->state == SESSION_SPEAKING) {
+		ev_timer_stop(loop, timer);
+		session->passage.is_overdue = true;
+		advance(session);
+	} else {
 		finish(session, true, true);
+	}
 }
 
 /* Returns NULL, and frees the client, if memory or descriptors ran out. */

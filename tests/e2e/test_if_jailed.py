@@ -61,7 +61,7 @@ def test_outside_a_jail_is_made_whatever_the_variables_claim(jail, serve, env, o
     ([], ["--allow-read", "a"], "file rules"), ([], ["--user", "tester"], "--user"),
     ([], ["--private-caches"], "file rules"), ([], ["--deny-request", "PUT a.test"], "a deny rule"),
     ([], ["--allow-request", "GET a.test"], "a request rule"),
-    (["env", "TOKEN=made-up"], ["--secret", "TOKEN@a.test"], "a secret"),
+    (["env", "TOKEN=a-made-up-one"], ["--secret", "TOKEN@a.test"], "a secret"),
     ([], ["--on-deny", "fail"], "--on-deny"), ([], ["--on-deny", "kill"], "--on-deny"),
     ([], ["--check-tls-name"], "--check-tls-name"), ([], ["--hide-host-ports"], "--hide-host-ports"),
     ([], ["--upstream-proxy", "http://a.test:1"], "--upstream-proxy"),

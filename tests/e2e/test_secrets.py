@@ -31,7 +31,7 @@ def lines_with(word, stderr):
 
 # The stand-in
 
-@pytest.mark.parametrize("length, kept", [(6, 1), (16, 2), (40, 4), (1000, 4)])
+@pytest.mark.parametrize("length, kept", [(8, 2), (24, 3), (40, 4), (1000, 4)])
 def test_a_stand_in_has_the_length_and_the_ends_of_its_secret(user_jail, length, kept):
     secret = (new_token() * 25)[:length]
     shown = user_jail.run('printf %s "$TOKEN"', **with_secret(secret, API)).stdout
@@ -213,12 +213,20 @@ def test_a_redirect_is_handed_to_the_client(user_jail, shop, token, version):
 
 
 @versions
-def test_trace_is_refused(user_jail, shop, token, version):
+def test_trace_passes_like_any_method(user_jail, shop, token, version):
     def inside(version):
-        return [status(USER_PAGE, "-H", bearer(), "-X", method, version=version) for method in ("TRACE", "OPTIONS")]
+        return status(USER_PAGE, "-H", bearer(), "-X", "TRACE", version=version)
 
-    assert user_jail.call(inside, version, **with_secret(token, API)) == [403, 200]
-    assert shop.saw("method") == [("OPTIONS",)]
+    assert user_jail.call(inside, version, **with_secret(token, API)) == 200
+    assert shop.saw("method", "token") == [("TRACE", token)]
+
+
+def test_a_stand_in_that_is_not_swapped_gets_a_line(user_jail, shop, token):
+    def told(field):
+        done = user_jail.run(f'curl -s -H "{field}: $TOKEN" {USER_PAGE}', **with_secret(token, API))
+        return len(lines_with("stand-in", done.stderr))
+
+    assert [told("X-Token"), told("X-Api-Key")] == [1, 0]
 
 
 # One name decides the rule, the dial, the certificate check and Host

@@ -66,19 +66,6 @@ START_TEST(only_what_differs_from_the_stand_in_is_held)
 }
 END_TEST
 
-START_TEST(a_packed_body_stays_packed)
-{
-	add(LONG);
-	uint8_t packed[256], text[256];
-	uLongf packed_length = sizeof(packed), length = sizeof(text);
-	ck_assert_int_eq(compress(packed, &packed_length, (const uint8_t *)LONG, strlen(LONG)), Z_OK);
-	struct queue out = filtered((struct bytes){ packed, packed_length }, "deflate", (size_t)_i);
-	ck_assert_int_eq(uncompress(text, &length, out.at, out.len), Z_OK);
-	ck_assert(bytes_equal((struct bytes){ text, length }, bytes_of(stand_in(0))));
-	queue_clear(&out);
-}
-END_TEST
-
 START_TEST(a_value_has_one_stand_in_and_goes_only_to_its_hosts)
 {
 	add(LONG);
@@ -94,11 +81,54 @@ START_TEST(a_value_has_one_stand_in_and_goes_only_to_its_hosts)
 }
 END_TEST
 
+static struct queue pack(struct bytes text, int window_bits, unsigned flush_every)
+{
+	struct queue out = { 0 };
+	z_stream stream = { .next_out = queue_room(&out, 4 * text.len), .avail_out = 4 * (unsigned)text.len };
+	ck_assert_int_eq(deflateInit2(&stream, 6, Z_DEFLATED, window_bits, 8, Z_DEFAULT_STRATEGY), Z_OK);
+	for (struct bytes piece; text.len && bytes_take(&text, MIN(flush_every, text.len), &piece);) {
+		stream.next_in = (uint8_t *)piece.at;
+		stream.avail_in = (unsigned)piece.len;
+		ck_assert_int_ge(deflate(&stream, text.len ? Z_BLOCK : Z_FINISH), Z_OK); /* which ends within a byte */
+	}
+	out.len = stream.total_out;
+	deflateEnd(&stream);
+	return out;
+}
+
+START_TEST(a_packed_body_keeps_its_bytes_or_else_unpacks_to_the_masked_text)
+{
+	const int window_bits = (int[]){ 31, 15, -15 }[_i % 3];
+	uint8_t text[3000], unpacked[sizeof(text) + 1];
+	add(LONG);
+	for (int i = 0; i < _i; i++)
+		random_below(2);
+	for (size_t i = 0; i < sizeof(text); i++)
+		text[i] = (uint8_t)LONG[random_below(8)];
+	memcpy(text + sizeof(text) - 9, LONG, 9);
+	for (int has_secret = 0; has_secret < 2; has_secret++) {
+		struct queue packed = pack((struct bytes){ text, sizeof(text) }, window_bits, 30 + random_below(500));
+		struct queue out = filtered(queue_bytes(&packed), "gzip", 1 + random_below(200));
+		ck_assert_int_eq(bytes_equal(queue_bytes(&out), queue_bytes(&packed)), !has_secret);
+		z_stream stream = { out.at, (unsigned)out.len, .next_out = unpacked, .avail_out = sizeof(unpacked) };
+		ck_assert_int_eq(inflateInit2(&stream, window_bits), Z_OK);
+		ck_assert_int_eq(inflate(&stream, Z_FINISH), Z_STREAM_END);
+		mask(&secrets, EVERY_SECRET, text, sizeof(text));
+		ck_assert(!stream.avail_in && bytes_equal((struct bytes){ unpacked, stream.total_out },
+		                                          (struct bytes){ text, sizeof(text) }));
+		inflateEnd(&stream);
+		queue_clear(&packed);
+		queue_clear(&out);
+		memcpy(text + random_below(sizeof(text) - sizeof(LONG)), LONG, sizeof(LONG));
+	}
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, however_a_body_is_split_each_secret_becomes_its_stand_in, 1, 60);
 	tcase_add_loop_test(tests, base64_becomes_exactly_that_of_the_stand_in, 0, 9);
 	tcase_add_test(tests, only_what_differs_from_the_stand_in_is_held);
-	tcase_add_loop_test(tests, a_packed_body_stays_packed, 1, 10);
+	tcase_add_loop_test(tests, a_packed_body_keeps_its_bytes_or_else_unpacks_to_the_masked_text, 0, 150);
 	tcase_add_test(tests, a_value_has_one_stand_in_and_goes_only_to_its_hosts);
 }

@@ -51,6 +51,7 @@ enum {
 	BODY = 1,
 	UPGRADE,
 	OVERRIDE,
+	FORM,
 };
 
 static const struct {
@@ -68,6 +69,7 @@ static const struct {
 	{ "FETCH a.test", "", "POST", "/a.git/git-upload-pack", true, BODY },
 	{ "FETCH a.test", "", "POST", "/-/npm/v1/security/advisories/bulk", true, BODY },
 	{ "FETCH a.test", "", "POST", "/a.git/git-receive-pack", false, BODY },
+	{ "FETCH a.test", "", "POST", "/upload.php/git-upload-pack", false, FORM },
 	{ "FETCH a.test", "", "POST", "/a.git/git-receive-pack?/git-upload-pack", false, BODY },
 	{ "FETCH a.test", "", "POST", "/upload;/git-upload-pack", false, BODY },
 	{ "FETCH a.test", "", "POST", "/upload%2Fgit-upload-pack", false, BODY },
@@ -106,8 +108,15 @@ START_TEST(a_request_is_judged_as_a_server_could_read_it)
 	struct destination to = destination_of("a.test");
 	char room[REQUEST_PATH_MAX];
 	int with = cases[_i].with;
-	struct request_head head = { bytes_of(cases[_i].method), bytes_of(cases[_i].target), with == BODY,
-		                     with == UPGRADE, with == OVERRIDE };
+	struct request_head head = { bytes_of(cases[_i].method),
+		                     bytes_of(cases[_i].target),
+		                     with == BODY || with == FORM,
+		                     with == UPGRADE,
+		                     with == OVERRIDE,
+		                     .content_type = bytes_of(with == FORM ? "multipart/form-data"
+		                                              : strstr(cases[_i].target, "npm")
+		                                                      ? "application/json; a=b"
+		                                                      : "application/x-git-upload-pack-request") };
 	struct http_request request = request_of(&head, room);
 	ck_assert(policy_judge(&policy, &to, false).allowed);
 	ck_assert(request_rules_apply(&policy, &(struct request_site){ &to }));
@@ -158,10 +167,24 @@ START_TEST(advice_is_a_rule_for_just_that_path)
 }
 END_TEST
 
+START_TEST(a_projects_rule_lifts_no_limit_of_the_users)
+{
+	struct policy policy = policy_for_requests("READ a.test|READ a.test/public/**", "");
+	policy.allow.entries[0].rule.is_unasked = true;
+	policy.allow.entries[1].rule.is_added = _i;
+	struct destination to = destination_of("a.test");
+	struct http_request request = request_of(&(struct request_head){ bytes_of("GET"), bytes_of("/private") },
+	                                         (char[REQUEST_PATH_MAX]){ "" });
+	ck_assert_int_eq(request_judge(&policy, &(struct request_site){ &to }, &request).allowed, _i);
+	policy_free(&policy);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, a_rule_has_one_spelling, 0, COUNT(spellings));
 	tcase_add_loop_test(tests, a_request_is_judged_as_a_server_could_read_it, 0, COUNT(cases));
 	tcase_add_loop_test(tests, a_rule_applies_by_every_name_and_opens_only_its_own_ports, 0, COUNT(sites));
+	tcase_add_loop_test(tests, a_projects_rule_lifts_no_limit_of_the_users, 0, 2);
 	tcase_add_test(tests, advice_is_a_rule_for_just_that_path);
 }
