@@ -1,5 +1,6 @@
 #include "agents/start.h"
 
+#include "agents/url.h"
 #include "common/path.h"
 #include "jaild/control/address.h"
 #include "policy/files/real_path.h"
@@ -13,6 +14,8 @@
 enum {
 	STEM_MAX = 40,
 	NAMESAKES_MAX = 1000,
+	/* A shorter value is often a placeholder, such as "lm-studio", which must not be replaced in commands. */
+	KEY_LENGTH_MIN = 20,
 };
 
 /* The folder's name, as far as a jail's can hold it. */
@@ -86,20 +89,29 @@ static bool is_hidden(const struct file_rules *rules, const char *variable)
 	return false;
 }
 
-int agent_add_secret(struct options *options, const char *name, const char *hosts, struct fault *fault)
+/* A key may also go to the server that the user's own variables send its clients to. */
+static int add_secret(struct options *options, const struct known_secret *known, struct fault *fault)
 {
 	struct secrets *secrets = &options->settings.secrets;
 	const struct file_rules *rules = &options->files.rules;
-	if (rules->shows_keys || secrets_have_variable(secrets, name) || is_hidden(rules, name) ||
-	    bytes_trim(bytes_of(getenv(name) ?: "")).len < SECRET_LENGTH_MIN)
+	if (rules->shows_keys || secrets_have_variable(secrets, known->name) || is_hidden(rules, known->name) ||
+	    bytes_trim(bytes_of(getenv(known->name) ?: "")).len < KEY_LENGTH_MIN)
 		return 0;
-	return secrets_add_variable(secrets, name, hosts, fault);
+	struct url url;
+	if (!known->url || !url_parse(getenv(known->url) ?: "", "http", &url))
+		return secrets_add_variable(secrets, known->name, known->hosts, fault);
+	char server[DESTINATION_TEXT_MAX], hosts[RULE_TEXT_MAX];
+	snprintf(hosts, sizeof(hosts), "%s,%s", known->hosts, url_format_host(&url, server));
+	if (url.is_plain && url.to.kind != HOST_LOCALHOST)
+		warnings_add(&options->settings.warnings, "%s has no TLS, so %s gets only a stand-in for %s; use https",
+		             known->url, server, known->name);
+	return secrets_add_variable(secrets, known->name, hosts, fault);
 }
 
 int agent_survey(struct options *options, struct fault *fault)
 {
 	for (const struct known_secret *known = known_secrets; known->name; known++)
-		if (agent_add_secret(options, known->name, known->hosts, fault) < 0)
+		if (add_secret(options, known, fault) < 0)
 			return -EINVAL;
 	return file_options_survey(&options->files, &options->settings, &options->user,
 	                           SURVEY_FOR_JAIL | (options->quiet ? SURVEY_QUIETLY : 0), fault);

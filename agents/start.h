@@ -13,10 +13,7 @@ int agent_claim_name(struct options *options, const char *work, pid_t starter, s
 int agent_settle(struct options *options, const char *work, struct fault *fault);
 
 /*
- * Makes a variable a secret for those hosts. It passes over one that is a secret already, is hidden, or is too short to
- * be a key, and does nothing under the preset "none".
+ * Makes each well-known variable a secret, and then the plan for files. It passes over one that is a secret already, is
+ * hidden, or is too short to be a key, and over all under the preset "none".
  */
-int agent_add_secret(struct options *options, const char *name, const char *hosts, struct fault *fault);
-
-/* Does that for each well-known variable, and makes the plan for files. */
 int agent_survey(struct options *options, struct fault *fault);

@@ -44,8 +44,14 @@ must start with claude.
 
 Under every agent, each well-known variable that is set is a secret, as
 *jaild-secrets*(7) describes: commands get a stand-in, which works only for that variable's hosts. The
-summary at the start lists them. A secret allows no host, and a value of fewer than 6
-bytes is passed on as it is.
+summary at the start lists them. A secret allows no host. A value of fewer than 20
+bytes is taken for a placeholder and passed on as it is, unless *--secret* names it.
+
+If ANTHROPIC_BASE_URL, OPENAI_BASE_URL, GOOGLE_GEMINI_BASE_URL or GITHUB_API_URL is set,
+that server may have the matching key too. It needs https, unless it is on localhost.
+
+The value is also replaced in your shell's start-up files and in ~/.env. Any other file
+that holds it, such as a project's .env, needs *--deny-read*.
 
 Claude Code's own key, such as ANTHROPIC_API_KEY, is unset for its commands, unless
 *--secret* names it. With *credentials.preset* "none", commands get all these values
@@ -88,9 +94,8 @@ opencode
 	logins are auth.json and mcp-auth.json in ~/.local/share/opencode.
 
 If GOOGLE_GEMINI_BASE_URL is set for Gemini, or ANTHROPIC_BASE_URL or OPENAI_BASE_URL for
-OpenCode, that server is allowed too, and only it gets the key. It needs https, unless it
-is on localhost. For a provider in the agent's own settings, which is Codex's only way,
-name the host and the key:
+OpenCode, that server is allowed too. For a provider in the agent's own settings, which is
+Codex's only way, name the host and the key:
 
 ```
 jaild agent --allow llm.example.com:443 --secret LLM_KEY@llm.example.com -- codex
@@ -112,6 +117,9 @@ own.
   afresh, remove the project's folder in $XDG_STATE_HOME/jaild/caches.
 - Where there can be no overlay, the copy starts empty but for your settings and login,
   which are then read-only.
+- What a setting links to is protected, for links up to two levels deep.
+- Under Gemini, .env in the working folder is protected, since it can send your key
+  elsewhere the next time that Gemini runs outside. No other jail protects it.
 - A second agent in the same working folder has a second copy, with its own history.
 - Codex and OpenCode get databases of their own, so OpenCode lacks the sessions that you
   have had outside.
@@ -147,10 +155,13 @@ different ones, and a count of the rest.
 
 ## The agent's own sandbox
 
-It cannot start in the jail, so jaild switches it off, whatever the settings say. Codex
+It cannot start in the jail, so jaild switches it off. Codex
 gets *--no-daemon* and the sandbox mode danger-full-access, in which it asks before few
 commands. Gemini gets GEMINI_SANDBOX=false. If you give Codex another *--sandbox*, or set
 Gemini's *security.toolSandboxing*, commands fail.
+
+If Codex's config.toml has *sandbox_mode* "read-only" outside any profile, the project is
+read-only in the jail, unless you add *--allow-write .*
 
 # QUESTIONS
 

@@ -188,7 +188,7 @@ Shells and tools
 
 Editors and agents
 	The names .vscode, .idea, .devcontainer, .devcontainer.json, .cursor, .codex, .agents, .gemini, .opencode, .amp, .pi, .mcp.json,
-	opencode.json, opencode.jsonc and .aider.conf.yml. In .github: hooks, copilot,
+	opencode.json, opencode.jsonc, tui.json, tui.jsonc and .aider.conf.yml. In .github: hooks, copilot,
 	extensions and mcp.json. All in .claude but CLAUDE.md, AGENTS.md, rules, plans,
 	agent-memory, agent-memory-local and worktrees.
 

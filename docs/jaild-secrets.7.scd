@@ -31,8 +31,8 @@ give secrets in variables and in files, such as ~/.npmrc; see *jaild-files*(7).
 
 These need no hosts, and *jaild check --secret* _name_ prints theirs: GITHUB_TOKEN,
 GH_TOKEN, ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN,
-OPENAI_API_KEY, CODEX_API_KEY, GEMINI_API_KEY, GOOGLE_GENERATIVE_AI_API_KEY and
-OPENROUTER_API_KEY.
+OPENAI_API_KEY, CODEX_API_KEY, CODEX_ACCESS_TOKEN, GEMINI_API_KEY, GOOGLE_API_KEY,
+GOOGLE_GENERATIVE_AI_API_KEY, OPENCODE_API_KEY and OPENROUTER_API_KEY.
 
 Wherever else the value stands in the command's variables or arguments, it is replaced
 too. But *--secret* hides no file: if the value also lies on the disk, confine files, and
@@ -69,7 +69,8 @@ a line. WebSockets go uncompressed.
 
 jaild does not catch the secret in hexadecimal, with URL, JSON or HTML escapes, in base64
 with line breaks or the URL alphabet, in an archive, or in parts, as in several ranges or
-WebSocket frames. Nor does it look at other hosts. A host that echoes what the jail sends
+WebSocket frames. Nor does it look at other hosts, or at what does not start like HTTP on a
+port that the secret does not name. A host that echoes what the jail sends
 can also give it away by timing, since bytes that start like the secret are held until
 more come. So name only hosts that you trust with it.
 
@@ -143,17 +144,18 @@ removes at the end or, if it is killed, at its next start:
 
 ```
 always                   JAILD_CA_FILE (the authority alone),
-                         SSL_CERT_FILE, NODE_EXTRA_CA_CERTS, DENO_CERT,
-                         and a trustStore in JAVA_TOOL_OPTIONS
+                         SSL_CERT_FILE, NODE_EXTRA_CA_CERTS, DENO_CERT
 once a host is opened    REQUESTS_CA_BUNDLE,
-                         GRPC_DEFAULT_SSL_ROOTS_FILE_PATH
+                         GRPC_DEFAULT_SSL_ROOTS_FILE_PATH,
+                         and a trustStore in JAVA_TOOL_OPTIONS
   and no file rules      GIT_SSL_CAINFO, CARGO_HTTP_CAINFO
 if they are set          those four, CURL_CA_BUNDLE, PIP_CERT,
                          AWS_CA_BUNDLE, NIX_SSL_CERT_FILE,
                          npm_config_cafile
 ```
 
-A variable that was set keeps its roots. A root that only a tool's own settings name, as
+A variable that was set keeps its roots, and Java those of JAVA_HOME and of the *java* on
+PATH. A root that only a tool's own settings name, as
 git's *http.sslCAInfo* does, must also be in such a variable. A client that pins its roots,
 as Chromium does, fails with a line; give it $JAILD_CA_FILE.
 
@@ -176,6 +178,7 @@ streams of a connection    128 or the server's the client waits
 held for one stream        1 MiB up, 4 down    the sender waits
 held for one connection    1 MiB each way      the sender waits
 a block of gzip, unpacked  16 MiB              passed uncompressed
+bytes after its last block 16 MiB              reset
 hello; both handshakes     60 s each           reset
 kept certificates          64                  made anew
 files of roots             64, of 16 MiB each  variable unchanged
@@ -183,8 +186,8 @@ names of one address in    256                 rest not opened
   /etc/hosts
 ```
 
-A server's pushes, HTTP/3, WebSockets over HTTP/2 and upgrades to h2c are not offered, so
-clients do without.
+A server's pushes, HTTP/3, WebSockets over HTTP/2 and upgrades to h2c or TLS are not
+offered, so clients do without.
 
 # SEE ALSO
 

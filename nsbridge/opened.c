@@ -163,6 +163,16 @@ static bool is_allowed_neighbour(const struct attempt *attempt, const struct des
 	return is_neighbour && (ruling.allowed || (attempt->verdict.to.kind != HOST_NAME && !ruling.rule));
 }
 
+/* A port that a secret names speaks HTTP, and a lenient server may take any first bytes for a request. */
+static uint64_t secrets_after(const struct opened *opened, enum greeting_kind greeting)
+{
+	struct destination on_any_port = opened->to;
+	on_any_port.port = 0;
+	uint64_t secrets = secrets_of(opened->attempt, &opened->to);
+	return greeting == GREETING_OTHER ? secrets & ~secrets_for(opened->attempt->outbound->secrets, &on_any_port)
+	                                  : secrets;
+}
+
 bool opened_on_greeting(struct opened *opened, const struct greeting *greeting)
 {
 	const struct attempt *attempt = opened->attempt;
@@ -174,7 +184,7 @@ bool opened_on_greeting(struct opened *opened, const struct greeting *greeting)
 		opened->to = named;
 	opened->is_judged = has_rules(attempt, &opened->to);
 	bool is_local = attempt->verdict.to.kind == HOST_LOCALHOST, is_tls = greeting->kind == GREETING_TLS;
-	uint64_t secrets = greeting->kind == GREETING_OTHER ? 0 : secrets_of(attempt, &opened->to);
+	uint64_t secrets = secrets_after(opened, greeting->kind);
 	bool passes =
 	        ((!opened->is_judged && !secrets) || greeting->kind == GREETING_NONE) && attempt->route != ROUTE_HTTP;
 	bool names_another = is_tls && strcmp(named.host, opened->to.host) != 0;
@@ -244,6 +254,12 @@ void opened_on_trouble(const struct opened *opened, const struct trouble_report 
 		         "%s sent %s a stand-in, which stayed one: a secret goes only over TLS, and only into the "
 		         "fields that "
 		         "jaild-secrets(7) lists",
+		         program, host);
+	else if (report->trouble == TROUBLE_LATE_REQUEST)
+		snprintf(text, sizeof(text),
+		         "the connection of %s to %s, which jaild opens for its secret, was cut: it turned to HTTP or "
+		         "TLS "
+		         "only after a pause",
 		         program, host);
 	else
 		snprintf(text, sizeof(text),

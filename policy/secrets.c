@@ -11,6 +11,7 @@
 
 #define GITHUB                                                                                                         \
 	"github.com,api.github.com,uploads.github.com,codeload.github.com,raw.githubusercontent.com,*.pkg.github.com"
+#define GEMINI "generativelanguage.googleapis.com"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_" /* any other text may be a value, and is not shown */
 #define MARK "jaild"                                            /* shows whoever meets a stand-in what it is */
 
@@ -27,16 +28,19 @@ enum {
 
 // clang-format off
 const struct known_secret known_secrets[] = {
-	{ "GITHUB_TOKEN",            GITHUB },
-	{ "GH_TOKEN",                GITHUB },
-	{ "ANTHROPIC_API_KEY",       "api.anthropic.com" },
-	{ "ANTHROPIC_AUTH_TOKEN",    "api.anthropic.com" },
+	{ "GITHUB_TOKEN", GITHUB, "GITHUB_API_URL" },
+	{ "GH_TOKEN", GITHUB },
+	{ "ANTHROPIC_API_KEY", "api.anthropic.com", "ANTHROPIC_BASE_URL" },
+	{ "ANTHROPIC_AUTH_TOKEN", "api.anthropic.com", "ANTHROPIC_BASE_URL" },
 	{ "CLAUDE_CODE_OAUTH_TOKEN", "api.anthropic.com" },
-	{ "OPENAI_API_KEY",          "api.openai.com" },
-	{ "CODEX_API_KEY",           "api.openai.com" },
-	{ "GEMINI_API_KEY",          "generativelanguage.googleapis.com" },
-	{ "GOOGLE_GENERATIVE_AI_API_KEY", "generativelanguage.googleapis.com" },
-	{ "OPENROUTER_API_KEY",      "openrouter.ai" },
+	{ "OPENAI_API_KEY", "api.openai.com", "OPENAI_BASE_URL" },
+	{ "CODEX_API_KEY", "api.openai.com" },
+	{ "CODEX_ACCESS_TOKEN", "chatgpt.com" },
+	{ "GEMINI_API_KEY", GEMINI, "GOOGLE_GEMINI_BASE_URL" },
+	{ "GOOGLE_API_KEY", GEMINI ",aiplatform.googleapis.com", "GOOGLE_GEMINI_BASE_URL" },
+	{ "GOOGLE_GENERATIVE_AI_API_KEY", GEMINI },
+	{ "OPENCODE_API_KEY", "opencode.ai" },
+	{ "OPENROUTER_API_KEY", "openrouter.ai" },
 	{ NULL },
 };
 // clang-format on

@@ -57,6 +57,7 @@ struct secrets {
 /* The variables that need no hosts. The list ends in a NULL name. */
 extern const struct known_secret {
 	const char *name, *hosts;
+	const char *url; /* a variable that sends its clients to another server, or NULL */
 } known_secrets[];
 
 /* NULL for any other variable. */

@@ -1,15 +1,25 @@
 #include "agents/whole/folders.h"
 
+#include "common/fd.h"
+#include "common/listing.h"
 #include "common/path.h"
 #include "policy/explain.h"
 #include "policy/files/caches.h"
 
 #include <errno.h>
+#include <fnmatch.h>
+#include <regex.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DATABASE_NAME "jailed" /* which the host's folder lacks */
+
+enum {
+	LINK_DEPTH_MAX = 2, /* links are sought among the settings, and in those that are folders */
+	SETTINGS_SIZE_MAX = 16 * 1024 * 1024,
+};
 
 static int find_folder(const struct agent_folder *folder, const struct file_places *places, struct real_path *out,
                        struct fault *fault)
@@ -24,29 +34,84 @@ static int find_folder(const struct agent_folder *folder, const struct file_plac
 }
 
 /* Its links are left for the survey, which doubts those that a jail could have planted. */
-static bool next_login(const char *folder, struct bytes *names, char out[PATH_MAX])
+static bool next_entry(const char *folder, struct bytes *names, char out[PATH_MAX])
 {
 	struct bytes name;
 	return bytes_word(names, " ", &name) && snprintf(out, PATH_MAX, "%s/%.*s", folder, BYTES_ARGS(name)) < PATH_MAX;
 }
 
+/* The agent needs these of its own stores of keys. */
+static int show(struct file_rules *rules, const char *folder, const char *names, struct fault *fault)
+{
+	struct file_spelling showing = { ALLOW_READ, FROM_PRESET, "/", true, LAYER_KEYS };
+	char path[PATH_MAX];
+	for (struct bytes rest = bytes_of(names ?: ""); next_entry(folder, &rest, path);)
+		if (file_rules_add(rules, showing, path, fault) < 0)
+			return -EINVAL;
+	return 0;
+}
+
+struct link_search {
+	struct file_rules *rules;
+	const char *names; /* a pattern */
+	int depth;
+	struct fault *fault;
+	int *result;
+};
+
+/* A setting is often a link into a project of dotfiles or skills, where no private copy would cover it. */
+static bool protect_link(void *owner, const char *path, const char *name, mode_t type)
+{
+	struct link_search *search = owner;
+	struct link_search below = { search->rules, "*", search->depth + 1, search->fault, search->result };
+	if (fnmatch(search->names, name, FNM_EXTMATCH) != 0)
+		return true;
+	if (S_ISLNK(type))
+		*search->result = file_rules_protect(search->rules, path, search->fault);
+	else if (S_ISDIR(type) && below.depth < LINK_DEPTH_MAX)
+		listing_each(path, protect_link, &below);
+	return *search->result == 0;
+}
+
+/* jaild switches the agent's own sandbox off, so the jail takes that setting over. */
+static int adopt_read_only(const struct agent_folder *folder, const char *path, struct file_rules *rules,
+                           struct fault *fault)
+{
+	char file[PATH_MAX];
+	AUTO_FREE char *text = NULL;
+	regex_t pattern;
+	if (!folder->read_only.file || !path_join(path, folder->read_only.file, file) ||
+	    file_read(file, SETTINGS_SIZE_MAX, &text) <= 0)
+		return 0;
+	if (regcomp(&pattern, folder->read_only.pattern, REG_EXTENDED | REG_NOSUB) != 0)
+		return fault_no_memory(fault);
+	if (regexec(&pattern, text, 0, NULL, 0) == 0) {
+		rules->lists_every_writable = true;
+		warnings_add(rules->warnings, "%s says read-only, so writing in the project needs --allow-write .",
+		             file);
+	}
+	regfree(&pattern);
+	return 0;
+}
+
 int agent_folders_prepare(const struct whole_agent *agent, struct options *options, struct fault *fault)
 {
 	struct file_rules *rules = &options->files.rules;
-	struct file_spelling showing = { ALLOW_READ, FROM_PRESET, "/", true, LAYER_KEYS };
 	struct real_path real;
-	char login[PATH_MAX];
+	int result = agent->protects ? file_rules_protect(rules, agent->protects, fault) : 0;
 	options->files.private_folders.needs_storage = true;
-	for (const struct agent_folder *folder = agent->folders; folder->variable; folder++) {
+	for (const struct agent_folder *folder = agent->folders; result == 0 && folder->variable; folder++) {
 		if (find_folder(folder, &rules->places, &real, fault) < 0)
 			return -EINVAL;
 		if (!options->user.is_set) /* or it would be root's */
 			private_folders_make_on_host(real.text);
-		for (struct bytes names = bytes_of(folder->logins ?: ""); next_login(real.text, &names, login);)
-			if (file_rules_add(rules, showing, login, fault) < 0)
-				return -EINVAL;
+		listing_each(real.text, protect_link,
+		             &(struct link_search){ rules, folder->settings ?: "", 0, fault, &result });
+		result = result ?: show(rules, real.text, folder->logins, fault);
+		result = result ?: show(rules, real.text, folder->unseen, fault);
+		result = result ?: adopt_read_only(folder, real.text, rules, fault);
 	}
-	return 0;
+	return result;
 }
 
 /* A rule for a folder above, such as the home, does not say that the agent's own settings are meant. */
@@ -71,7 +136,7 @@ static void warn_of_logins(const struct agent_folder *folder, const char *path, 
 {
 	char login[PATH_MAX];
 	struct real_path real;
-	for (struct bytes names = bytes_of(folder->logins ?: ""); next_login(path, &names, login);) {
+	for (struct bytes names = bytes_of(folder->logins ?: ""); next_entry(path, &names, login);) {
 		real_path_find("/", login, NULL, &real);
 		if (real.type && file_plan_judge(&files->plan, real.text).access != ACCESS_HIDDEN)
 			warnings_add(

@@ -29,42 +29,19 @@ static int add_rules(struct settings *settings, bool allows, const char *words, 
 	return 0;
 }
 
-/* HOST:PORT, or "" unless the variable holds a URL. The agent itself will complain of anything else. */
-static const char *find_host(const struct agent_endpoint *endpoint, struct url *url, char out[DESTINATION_TEXT_MAX])
-{
-	return url_parse(getenv(endpoint->url) ?: "", "http", url) ? url_format_host(url, out) : "";
-}
-
 static int read_network(const struct whole_agent *agent, struct options *options, struct fault *fault)
 {
 	struct settings *settings = &options->settings;
 	char host[DESTINATION_TEXT_MAX];
+	struct url url;
 	int result =
 	        add_rules(settings, true, agent->hosts, fault) ?: add_rules(settings, false, agent->telemetry, fault);
-	for (const struct agent_endpoint *endpoint = agent->endpoints; endpoint->url; endpoint++)
-		result = result ?: add_rules(settings, true, find_host(endpoint, &(struct url){ 0 }, host), fault);
+	for (const char *const *variable = agent->urls; *variable; variable++)
+		if (url_parse(getenv(*variable) ?: "", "http", &url)) /* the agent itself complains of anything else */
+			result = result ?: add_rules(settings, true, url_format_host(&url, host), fault);
 	for (size_t i = 0; i < options->agent_config_count; i++)
 		result = result ?: settings_load(settings, options->agent_configs[i], fault);
 	return result;
-}
-
-/* A key for another server goes only there. */
-static int redirect_keys(const struct whole_agent *agent, struct options *options, struct fault *fault)
-{
-	char host[DESTINATION_TEXT_MAX];
-	struct url url;
-	for (const struct agent_endpoint *endpoint = agent->endpoints; endpoint->url; endpoint++) {
-		if (!find_host(endpoint, &url, host)[0])
-			continue;
-		if (agent_add_secret(options, endpoint->key, host, fault) < 0)
-			return -EINVAL;
-		if (url.is_plain && url.to.kind != HOST_LOCALHOST &&
-		    secrets_have_variable(&options->settings.secrets, endpoint->key))
-			warnings_add(&options->settings.warnings,
-			             "%s has no TLS, so %s gets only a stand-in for %s; use https", endpoint->url, host,
-			             endpoint->key);
-	}
-	return 0;
 }
 
 static int make_command(const struct whole_agent *agent, struct options *options, struct fault *fault)
@@ -94,7 +71,7 @@ static int prepare(const struct whole_agent *agent, struct options *options, str
 	if (listener < 0)
 		return listener;
 	int result = read_network(agent, options, fault) ?: agent_settle(options, work, fault);
-	result = result ?: redirect_keys(agent, options, fault) ?: agent_folders_prepare(agent, options, fault);
+	result = result ?: agent_folders_prepare(agent, options, fault);
 	result = result ?: agent_survey(options, fault) ?: agent_folders_add(agent, options, fault);
 	if (result < 0 || make_command(agent, options, fault) < 0)
 		return -EINVAL;

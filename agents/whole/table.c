@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* In TOML: from the start, after any byte order mark, to a line's first word. A table's name ends the search. */
+#define BEFORE_TABLES "^(\xef\xbb\xbf)?([ \t]*([^[ \t\n][^\n]*)?\n)*[ \t]*"
+
 /* The arguments and variables switch off an agent's own sandbox, which cannot start in a jail, and its updates. */
 // clang-format off
 static const struct whole_agent agents[] = {
@@ -14,7 +17,8 @@ static const struct whole_agent agents[] = {
 		.folders = {
 			{ "CODEX_HOME", ".codex", "", "@(*.toml|*.md|auth.json|hooks.json|prompts|rules|skills)",
 			  .logins = "auth.json .credentials.json .env", .unseen = "shell_snapshots",
-			  .database = "CODEX_SQLITE_HOME" },
+			  .database = "CODEX_SQLITE_HOME",
+			  .read_only = { "config.toml", BEFORE_TABLES "[\"']?sandbox_mode[\"']?[ \t]*=[ \t]*[\"']+read-only" } },
 		},
 		.arguments = { "--no-daemon", "--config=sandbox_mode=danger-full-access",
 		               "--config=check_for_update_on_startup=false" },
@@ -24,7 +28,8 @@ static const struct whole_agent agents[] = {
 		.hosts = "generativelanguage.googleapis.com:443 cloudcode-pa.googleapis.com:443 "
 		         "oauth2.googleapis.com:443",
 		.telemetry = "play.googleapis.com",
-		.endpoints = { { "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY" } },
+		.urls = { "GOOGLE_GEMINI_BASE_URL" },
+		.protects = ".env",
 		.folders = {
 			{ "GEMINI_CLI_HOME", "", ".gemini",
 			  "@(.env|*.md|oauth_creds.json|settings.json|trustedFolders.json|"
@@ -37,7 +42,7 @@ static const struct whole_agent agents[] = {
 		"opencode",
 		.hosts = "opencode.ai:443 models.opencode.ai:443 api.anthropic.com:443 api.openai.com:443 "
 		         "generativelanguage.googleapis.com:443 openrouter.ai:443",
-		.endpoints = { { "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY" }, { "OPENAI_BASE_URL", "OPENAI_API_KEY" } },
+		.urls = { "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL" },
 		.folders = {
 			{ "XDG_CONFIG_HOME", ".config", "opencode", "*" },
 			{ "XDG_DATA_HOME", ".local/share", "opencode", "auth.json",

@@ -13,16 +13,17 @@ struct agent_folder {
 	const char *unseen;   /* an entry in which the agent leaves copies of its variables, also outside the jail */
 	/* A variable that moves its SQLite databases. Through an overlay, a copy would meet the host's journal. */
 	const char *database;
+	struct {
+		const char *file, *pattern; /* an extended regular expression */
+	} read_only;                        /* how its settings say that commands may not write */
 };
 
 struct whole_agent {
 	const char *name;
-	const char *hosts;     /* words: the rules for its models and logins */
-	const char *telemetry; /* words: the rules that are denied quietly */
-	struct agent_endpoint {
-		const char *url; /* a variable that sends the agent to another server, */
-		const char *key; /* with this well-known one */
-	} endpoints[AGENT_LIST_MAX];
+	const char *hosts;                /* words: the rules for its models and logins */
+	const char *telemetry;            /* words: the rules that are denied quietly */
+	const char *urls[AGENT_LIST_MAX]; /* variables that send it to another server */
+	const char *protects;             /* a file in the working folder that steers it, also outside the jail */
 	struct agent_folder folders[AGENT_LIST_MAX];
 	const char *arguments[AGENT_LIST_MAX]; /* before the user's */
 	struct agent_variable {

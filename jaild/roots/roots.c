@@ -2,6 +2,7 @@
 
 #include "common/fd.h"
 #include "common/listing.h"
+#include "common/path.h"
 #include "common/text.h"
 #include "jaild/roots/certificate_files.h"
 #include "jaild/roots/roots_folder.h"
@@ -16,6 +17,7 @@
 #include <unistd.h>
 
 #define JAVA_STORE "java.jks"
+#define OWN_JAVA_STORE "lib/security/cacerts" /* in a Java's folder */
 
 enum {
 	MODE_FILE = 0444,
@@ -158,6 +160,18 @@ static bool make_file(struct roots *roots, const char *name, struct draft *conte
 	return fd >= 0 && draft_write(content, fd) && fchmod(fd, MODE_FILE) == 0;
 }
 
+static bool copy_store_of_java_on_path(FILE *out)
+{
+	char path[2 * PATH_MAX], program[PATH_MAX];
+	for (struct bytes rest = bytes_of(getenv("PATH") ?: ""), folder; bytes_word(&rest, ":", &folder);) {
+		snprintf(path, sizeof(path), "%.*s/java", BYTES_ARGS(folder));
+		if (access(path, X_OK) == 0 && realpath(path, program))
+			return path_join(path_parent(program, program), "../" OWN_JAVA_STORE, path) &&
+			       java_store_copy(path, out);
+	}
+	return false;
+}
+
 /* Java takes one store in place of its own, so this one has the roots of that too. */
 static bool make_java_store(struct roots *roots)
 {
@@ -165,8 +179,9 @@ static bool make_java_store(struct roots *roots)
 	if (!draft_open(&text) || !draft_open(&decoded) || !draft_open(&store))
 		return false;
 	char own[PATH_MAX];
-	snprintf(own, sizeof(own), "%s/lib/security/cacerts", getenv("JAVA_HOME") ?: "");
+	snprintf(own, sizeof(own), "%s/" OWN_JAVA_STORE, getenv("JAVA_HOME") ?: "");
 	bool has_store = java_store_copy(own, decoded.out);
+	has_store |= copy_store_of_java_on_path(decoded.out);
 	for (size_t i = 0; !has_store && i < COUNT(java_stores); i++)
 		has_store = java_store_copy(java_stores[i], decoded.out);
 	pem_copy(roots->system, text.out);
@@ -244,7 +259,8 @@ bool roots_put_variables(struct roots *roots, char *const *list, FILE *out)
 			return false;
 	}
 	const char *own = value_in(list, "JAVA_TOOL_OPTIONS"), *quote = strpbrk(roots->path, " \t'") ? "\"" : "";
-	return fprintf(out, "JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=%s%s/" JAVA_STORE "%s%s%s%c", quote,
+	return least == ALWAYS ||
+	       fprintf(out, "JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=%s%s/" JAVA_STORE "%s%s%s%c", quote,
 	               roots->path, quote, own[0] ? " " : "", own, '\0') > 0;
 }
 

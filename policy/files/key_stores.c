@@ -105,12 +105,14 @@ static const struct store stores[] = {
 	                                  "file-history backups" },
 	{ "CLAUDE_CONFIG_DIR", "", ".claude.json .claude.json.backup", CLAUDE_WORDS },
 	{ "CLAUDE_CONFIG_DIR", ".claude", "settings.json settings.local.json", AGENT_KEY_VARIABLES },
-	{ AT_HOME, ".bashrc .bash_profile .profile .zshrc .zshenv .zprofile", AGENT_KEY_VARIABLES, REDACT_SCRIPT },
-	{ "CODEX_HOME", ".codex", "auth.json .credentials.json" },
-	{ "GEMINI_CLI_HOME", "", ".gemini/oauth_creds.json .gemini/mcp-oauth-tokens.json .gemini/.env" },
+	{ AT_HOME, ".bashrc .bash_profile .bash_login .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .env "
+	           ".config/fish/config.fish", AGENT_KEY_VARIABLES, REDACT_SCRIPT },
+	{ "CODEX_HOME", ".codex", "auth.json .credentials.json .env shell_snapshots" },
+	{ "GEMINI_CLI_HOME", "", ".gemini/oauth_creds.json .gemini/gemini-credentials.json .gemini/mcp-oauth-tokens.json "
+	                         ".gemini/.env" },
 	{ AT_HOME, ".pi/agent/auth.json" },
 	{ XDG_CONFIG, "anthropic/credentials github-copilot cursor/auth.json" },
-	{ XDG_DATA, "opencode/auth.json amp/secrets.json" },
+	{ XDG_DATA, "opencode/auth.json opencode/mcp-auth.json amp/secrets.json" },
 };
 // clang-format on
 

@@ -16,6 +16,7 @@ static const char *const in_any_folder[] = {
 	".zlogout", ".bash_aliases", ".gitconfig", ".gitmodules", ".ripgreprc",
 	/* Editors and agents. */
 	".vscode", ".idea", ".mcp.json", ".codex", ".agents", ".gemini", ".opencode", "opencode.json", "opencode.jsonc",
+	"tui.json", "tui.jsonc", /* from which OpenCode loads plugins */
 	".cursor", ".pi", ".amp", ".aider.conf.yml", ".github/hooks", ".github/copilot", ".github/extensions", ".github/mcp.json",
 	".devcontainer", ".devcontainer.json", /* whose initializeCommand runs on the host */
 	/* More of .claude is protected. These have nodes even while they are missing, and count outside a root too. */
@@ -44,7 +45,7 @@ static bool starts_with(const char *path, const char *names)
 /* Most names are told from all of the table's by their first letter. */
 static bool may_be_in_table(const char *name)
 {
-	return name[0] == '.' || name[0] == 'o';
+	return name[0] == '.' || name[0] == 'o' || name[0] == 't';
 }
 
 bool protected_is_notable(const char *name)

@@ -92,6 +92,11 @@ static int add_requests(const struct requests *requests, struct bytes host, stru
 {
 	struct rule rule;
 	struct rule_strings strings;
+	struct bytes rest = host;
+	if ((bytes_drop_prefix(&rest, "unix:") || bytes_drop_prefix(&rest, "udp:")) && !path.len &&
+	    !requests->condition && strcmp(requests->methods, "*") == 0) /* these have no requests */
+		return requests->is_denial ? network_deny(requests->reader, host, NULL)
+		                           : network_allow(requests->reader, host);
 	if (network_parse_host(requests->reader, host, requests->is_denial, &rule, &strings) < 0)
 		return -EINVAL;
 	bool covers_below = bytes_drop_suffix(&path, "/**");
@@ -105,9 +110,9 @@ static size_t count_texts(json_t *value)
 	return json_array_size(value) ?: 1;
 }
 
-static const char *text_at(json_t *value, size_t index)
+static json_t *entry_at(json_t *value, size_t index)
 {
-	return json_string_value(json_is_array(value) ? json_array_get(value, index) : value);
+	return json_is_array(value) ? json_array_get(value, index) : value;
 }
 
 /* With `paths` NULL, a host may have its path after it. */
@@ -115,8 +120,9 @@ static int add_each(const struct requests *requests, json_t *hosts, json_t *path
 {
 	int result = 0;
 	for (size_t i = 0; result == 0 && i < count_texts(hosts) * count_texts(paths); i++) {
-		const char *host = text_at(hosts, i / count_texts(paths)),
-		           *path = text_at(paths, i % count_texts(paths));
+		requests->reader->entry = entry_at(hosts, i / count_texts(paths));
+		const char *host = json_string_value(requests->reader->entry);
+		const char *path = json_string_value(entry_at(paths, i % count_texts(paths)));
 		if (!host || (paths && (!path || strchr(host, '/'))))
 			return fault_set(requests->reader->fault, 0,
 			                 "\"example.com/api\", or {\"domain\": \"example.com\", \"path\": \"/api\"}",

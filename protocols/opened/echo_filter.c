@@ -83,6 +83,9 @@ bool echo_filter_finish(struct echo_filter *filter, struct queue *out)
 	if (filter->packed.format) {
 		packed_body_pass(&filter->packed, &filter->tail, has_changed, false, out);
 		packed_body_finish(&filter->packed, out);
+		struct queue *padding = &filter->packed.padding;
+		mask(filter->secrets, filter->set, padding->at, padding->len);
+		queue_move(padding, padding->len, out);
 	}
 	queue_move(&filter->tail, filter->tail.len, out);
 	echo_filter_reset(filter);

@@ -43,13 +43,15 @@ static void respond(struct exchange *exchange, struct own_response response)
 	exchange->passage->is_over = true;
 }
 
-/* In HTTP/2 further requests would pass unread, and under request rules so they could in any unknown protocol. */
+/* In HTTP/2 or TLS further requests would pass unread, and under request rules so they could in any unknown protocol.
+ */
 static bool may_upgrade_to(const struct exchange *exchange, struct bytes offers)
 {
 	for (struct bytes offer; bytes_word(&offers, ", \t", &offer);)
 		if (exchange->passage->is_judged
 		            ? !bytes_is_any_case(offer, "websocket")
-		            : bytes_drop_prefix_any_case(&offer, "h2") || bytes_drop_prefix_any_case(&offer, "HTTP"))
+		            : bytes_drop_prefix_any_case(&offer, "h2") || bytes_drop_prefix_any_case(&offer, "HTTP") ||
+		                      bytes_drop_prefix_any_case(&offer, "TLS"))
 			return false;
 	return true;
 }
@@ -212,6 +214,7 @@ static bool move_request(struct exchange *exchange)
 	if (exchange->up == UP_HEAD)
 		return read_request(exchange);
 	if (!stays_other_protocol(exchange, queue_bytes(&client->in))) {
+		client_report(exchange->passage->owner, TROUBLE_LATE_REQUEST, 0);
 		exchange->passage->is_over = true;
 		return true;
 	}

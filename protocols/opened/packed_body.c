@@ -30,8 +30,11 @@ int packed_body_unpack(struct packed_body *body, struct bytes *in, struct queue 
 	z_stream *stream = &body->stream;
 	if (!in->len && (!body->format || body->is_at_end))
 		return 0;
-	if (body->format ? body->is_at_end && (body->format != PACKED_GZIP || inflateReset(stream) != Z_OK)
-	                 : !start(body, in->at[0]))
+	if (body->is_at_end && (body->format != PACKED_GZIP || body->padding.len || in->at[0] != GZIP_FIRST_BYTE)) {
+		queue_put(&body->padding, *in);
+		return body->padding.len > PACKED_HELD_MAX ? -1 : 0;
+	}
+	if (body->format ? body->is_at_end && inflateReset(stream) != Z_OK : !start(body, in->at[0]))
 		return -1;
 	stream->next_in = (uint8_t *)in->at;
 	stream->avail_in = (unsigned)in->len;
@@ -120,4 +123,5 @@ void packed_body_free(struct packed_body *body)
 		inflateEnd(&body->stream);
 	queue_clear(&body->original);
 	queue_clear(&body->text);
+	queue_clear(&body->padding);
 }

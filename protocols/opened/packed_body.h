@@ -26,6 +26,7 @@ struct packed_body {
 	z_stream stream;
 	bool is_at_end; /* of a member, of which there may be more */
 	bool is_in_header, is_rewritten;
+	struct queue padding; /* what follows the last member, for the caller to pass on */
 
 	/* Since the end of the last clean block. */
 	struct queue original, text;

@@ -297,10 +297,10 @@ def test_downloads_only_is_saved_and_the_model_can_ask_for_the_rest(claude_in_tm
     assert "denied POST example.test/ to curl; no rule allows it, but the model can ask" in flat(tmux.screen())
     assert claude.leave() == 0
 
-    claude.env["GH_TOKEN"] = "made-up-token"
+    claude.env["GH_TOKEN"] = "a-made-up-token-for-github"
     tmux = claude.open([upload])
     tmux.expect(r"allow FETCH example.test \(from your saved rules\)")
     tmux.expect("secret GH_TOKEN@")
     claude.say()
     assert claude.outcomes()[0].failed and "FETCH means downloads only" in told(claude) and "GH_TOKEN@" in told(claude)
-    assert "made-up-token" not in told(claude)
+    assert "a-made-up-token-for-github" not in told(claude)

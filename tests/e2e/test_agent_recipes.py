@@ -13,6 +13,7 @@ def test_a_whole_agent_runs_jailed_and_its_model_hears_of_denials(claude, postgr
     claude.script_model([QUERY, f"nc -z 127.0.0.1 {echo.port}", "touch note", "touch ~/note", "cat ~/.ssh/key"])
     claude.mkdir(claude.path("~/.claude-jailed"))
     claude.write("~/.ssh/key", "secret")
+    claude.env["ANTHROPIC_API_KEY"] = "a-made-up-key"
     claude.env["PATH"] += f":{real_claude().parent}"
     [recipe] = re.findall(r"(?ms)^```sh\n(.*?)^```", MANUAL.read_text().partition("## Any other agent")[2])
     recipe = re.sub(r"api\.anthropic\.com:443", claude.model.rule, recipe)

@@ -71,6 +71,25 @@ def test_a_few_bytes_that_might_become_http_pass_and_a_request_after_them_does_n
     assert heard == [b"get key\r\n", b"end\r\n", b"\r\n", b""]
 
 
+def test_a_request_that_comes_too_late_is_cut_with_a_line(user_jail, serve, token):
+    port = serve(echo)
+    done = user_jail.run(f"""bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}
+        printf "GET " >&3; head -c 4 <&3; printf "/ HTTP/1.0" >&3; cat <&3'""",
+                         **with_secret(token, f"localhost:{port}"))
+    assert done.stdout == "GET " and "only after a pause" in done.stderr
+
+
+@pytest.mark.parametrize("first", [b"GET log\r\n\r\n", b"\xa0GET /log HTTP/1.0\r\n\r\n"])
+def test_on_a_port_that_a_secret_names_the_answer_to_any_bytes_is_masked(user_jail, serve, token, first):
+    def inside(port, first):
+        sock = dial(port)
+        sock.sendall(first)
+        return read_all(sock) == os.environ["TOKEN"].encode()
+
+    port = serve(lambda sock: sock.recv(100) and sock.sendall(token.encode()))
+    assert user_jail.call(inside, port, first, **with_secret(token, f"localhost:{port}"))
+
+
 def test_a_client_that_sends_nothing_still_hears_the_server(user_jail, serve, token):
     def greet_last(sock):
         read_all(sock)
@@ -85,7 +104,8 @@ def test_a_client_that_sends_nothing_still_hears_the_server(user_jail, serve, to
     assert user_jail.call(inside, port, **with_secret(token, f"localhost:{port}")) == b"bye"
 
 
-@pytest.mark.parametrize("offer, passes", [("SPDY/3.1", True), ("tcp", True), ("h2c", False), ("tcp, h2c", False)])
+@pytest.mark.parametrize("offer, passes", [("SPDY/3.1", True), ("tcp", True), ("h2c", False), ("tcp, h2c", False),
+                                           ("TLS/1.0", False)])
 def test_a_secrets_host_is_offered_any_upgrade_but_to_http(user_jail, serve, token, offer, passes):
     def inside(port, offer):
         sock = dial(port)

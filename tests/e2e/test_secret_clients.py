@@ -1,4 +1,5 @@
 """Real clients use a secret with no setting for jaild's sake. Not even whom to trust are they told."""
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -7,7 +8,7 @@ import pytest
 
 from world import BIN, PYTHON
 from world.log import events
-from world.shop import API, ELSEWHERE, GIT, GITHUB, NPM, with_secret
+from world.shop import API, ELSEWHERE, GIT, GITHUB, INTERNAL, NPM, with_secret
 from world.sites import GREETING
 
 TESTS = Path(__file__).parents[1]
@@ -120,3 +121,13 @@ def test_git_pushes_a_large_commit_with_a_secret(run, shop, folder):
                          ids=["java", "curl"])
 def test_a_client_still_trusts_the_hosts_roots(run, script):
     assert run(script, API, allow=[API, ELSEWHERE]).replace("\n", "") == "welcomepublic"
+
+
+def test_java_keeps_the_roots_of_its_own_store(user_jail, shop, token, folder, programs):
+    subprocess.run(f"""set -e; jlink --add-modules java.net.http,jdk.crypto.ec --output jdk; rm jdk/lib/security/cacerts
+        keytool -importcert -noprompt -storetype jks -storepass changeit -keystore jdk/lib/security/cacerts \\
+            -file {shop.company_root}
+        chmod -R a+rX jdk""", shell=True, cwd=folder, check=True)
+    outputs = [user_jail.run(f"{JAVA} https://{INTERNAL}/user", programs, **with_secret(
+        token, API, allow=[INTERNAL], env={"PATH": path + os.environ["PATH"]})) for path in ("", f"{folder}/jdk/bin:")]
+    assert ["PKIX" in done.stderr for done in outputs] == [True, False] and outputs[1].status == 0

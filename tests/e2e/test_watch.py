@@ -226,7 +226,7 @@ def test_status_inside_shows_the_rules_in_force_and_no_more(open_jail, user_jail
     jail.ask("forget", "a.test")
     assert json.loads(jail.run([JAILD, "status", "--json"]).stdout) == {
         "name": jail.name, "learning": False, "allow": many, "deny": [], "deny_quietly": [], "publish": [],
-        "check_tls_name": False, "no_check_tls_name": False, "files": None}
+        "check_tls_name": False, "no_check_tls_name": False, "files": None, "secrets": []}
     assert jail.run([JAILD, "status", jail.name]).stdout.startswith(f"inside the jail {jail.name}\n")
     assert jail.start([JAILD, "status", other.name]).finish(may_fail=True)[:2] == (125, "")
     assert user_jail.run([JAILD, "status"], allow=["b.test"]).stdout == (

@@ -13,6 +13,7 @@ from world.internet import OTHER
 from world.model import LAST_WORDS
 from world.net import DEADLINE
 from world.prefixes import refusing
+from world.shop import API
 from world.sites import as_user
 from world.tmux import Tmux
 from world.whole_agents import KEY, PROMPT, Codex, Gemini, OpenCode, Script, impostor
@@ -160,6 +161,47 @@ def test_only_the_agents_own_login_is_shown_and_the_user_is_told(script):
     assert own.read_text() == "renewed\n"
 
 
+def test_no_jail_of_another_agent_shows_a_login(script, agent):
+    names = ["~/.codex/.env", "~/.codex/shell_snapshots/outside.sh", "~/.gemini/gemini-credentials.json",
+             "~/.local/share/opencode/mcp-auth.json"]
+    for desk in script, agent:
+        for name in names:
+            desk.write(name, f"{name}\n")
+    show = f"cat {' '.join(names)}"
+    assert agent.jailed(show).stdout == ""
+    assert [script.run(show, name=name).stdout.split() for name in ("codex", "gemini", "opencode")] == \
+        [[names[0]], [names[2]], [names[3]]]
+
+
+@pytest.mark.parametrize("link, target", [("config.toml", "dot/file"), ("skills/own", "dot")])
+def test_what_a_setting_links_to_is_protected(script, link, target):
+    file = script.write("dot/file", "host\n")
+    (script.mkdir(script.path("~/.codex/skills")).parent / link).symlink_to(script.path(target))
+    script.path("~/.codex/skills/project").symlink_to(script.project)
+    result = script.run(f"echo jail >> {file}; touch note")
+    assert file.read_text() == "host\n" and "protected" in result.stderr and script.path("note").exists()
+
+
+@pytest.mark.parametrize("name, file", [("gemini", ".env"), ("codex", "tui.json")])
+def test_a_file_that_steers_the_hosts_agent_cannot_be_planted(script, name, file):
+    assert "protected" in script.run(f"echo x > {file}", name=name).stderr and not script.path(file).exists()
+    script.write(file, "")
+    assert script.run(f"echo x > {file}", name=name, options=["--allow-write", file]).status == 0
+
+
+@pytest.mark.parametrize("settings, is_read_only", [
+    ('sandbox_mode = "read-only"', True),
+    ("\ufeffmodel = 'é'\r\n\r\n# [a]\r\n  sandbox_mode='read-only' # b\r\n[c]\r\n", True),
+    ('\ufeffsandbox_mode = "read-only"', True),
+    ('sandbox_mode = "workspace-write"\n [profiles.careful]\nsandbox_mode = "read-only"', False),
+    ('# sandbox_mode = "read-only"', False)])
+def test_codexs_read_only_mode_holds_in_the_jail(script, settings, is_read_only):
+    script.write(Codex.settings, settings)
+    result = script.run("touch note")
+    assert script.path("note").exists() != is_read_only == ("says read-only" in result.stderr)
+    assert script.run("touch note", options=["--allow-write", "."]).status == 0
+
+
 def test_a_planted_link_in_place_of_a_login_shows_no_other_key(script):
     folder, key = script.mkdir(script.path("~/.codex")), script.write("~/.ssh/key", "secret")
     (folder / "auth.json").symlink_to(key)
@@ -202,28 +244,46 @@ def test_it_does_not_start_in_the_home_or_above(script, cwd):
     assert "could write all your files" in script.refusal(cwd=cwd)
 
 
-def test_a_base_url_is_allowed_and_only_it_gets_the_key(script):
+def test_a_base_url_is_allowed_and_gets_the_key(script):
     script.env.update(GEMINI_API_KEY=KEY, GOOGLE_GEMINI_BASE_URL="https://gateway.test:8443/v1")
     result = script.run("jaild status --json", name="gemini")
     status = json.loads(result.stdout)
-    assert "gateway.test:8443" in status["allow"] and status["secrets"] == ["GEMINI_API_KEY@gateway.test:8443"]
+    assert "gateway.test:8443" in status["allow"]
+    assert status["secrets"] == [f"GEMINI_API_KEY@gateway.test:8443,{Gemini.host}"]
     assert "no TLS" not in result.stderr
     script.env["GOOGLE_GEMINI_BASE_URL"] = "http://gateway.test"
     assert "gateway.test:80 gets only a stand-in" in script.run("true", name="gemini").stderr
+
+
+def test_under_claude_code_a_gateway_gets_its_key(agent, shop, token):
+    agent.env.update(OPENAI_API_KEY=token, OPENAI_BASE_URL=f"https://{API}")
+    request = 'curl -sH "Authorization: Bearer $OPENAI_API_KEY" $OPENAI_BASE_URL/user'
+    result = agent.jailed(f"echo $OPENAI_API_KEY; {request}", options=["--allow", API])
+    assert "welcome" in result.stdout and token not in result.stdout
+
+
+@pytest.mark.parametrize("name", ["GOOGLE_API_KEY", "OPENCODE_API_KEY", "CODEX_ACCESS_TOKEN"])
+def test_a_key_is_replaced_where_users_export_it(script, name):
+    script.env[name] = KEY
+    files = ["~/.bash_aliases", "~/.env", "~/.config/fish/config.fish"]
+    for file in files:
+        script.write(file, f"export {name}={KEY}\n")
+    lines = script.run(f"cat {' '.join(files)}; echo export {name}=${name}").stdout.splitlines()
+    assert lines == lines[:1] * 4 and KEY not in lines[0]
 
 
 def test_well_known_variables_are_secrets_unasked_under_every_agent(script, agent):
     def values(settings, *options):
         show = "echo $GH_TOKEN $OPENAI_API_KEY $OTHER_TOKEN"
         for desk in script, agent:
-            desk.env.update(GH_TOKEN=KEY, OPENAI_API_KEY="short", OTHER_TOKEN="another-made-up-value")
+            desk.env.update(GH_TOKEN=KEY, OPENAI_API_KEY="placeholder", OTHER_TOKEN="another-made-up-value")
         options = ["-c", script.write("rules.json", {"sandbox": {"credentials": settings}}), *options]
         return [run(show, options=options).stdout.split() for run in (script.run, agent.jailed)]
 
     for token, *rest in values({}):
-        assert token != KEY and len(token) == len(KEY) and rest == ["short", "another-made-up-value"]
+        assert token != KEY and len(token) == len(KEY) and rest == ["placeholder", "another-made-up-value"]
     assert [found[0] for found in values({"preset": "none"})] == [KEY, KEY]
-    assert [found[0] for found in values({"envVars": [{"name": "GH_TOKEN", "mode": "deny"}]})] == ["short", "short"]
+    assert [found[0] for found in values({"envVars": [{"name": "GH_TOKEN", "mode": "deny"}]})] == ["placeholder"] * 2
 
 
 def test_claude_codes_own_key_is_hidden_unless_it_is_named_as_a_secret(agent):

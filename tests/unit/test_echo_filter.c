@@ -124,11 +124,25 @@ START_TEST(a_packed_body_keeps_its_bytes_or_else_unpacks_to_the_masked_text)
 }
 END_TEST
 
+START_TEST(what_follows_a_packed_body_is_kept_and_masked)
+{
+	add(LONG);
+	struct queue packed = pack(BYTES("some text, some text, tok_01"), _i % 2 ? 31 : 15, 100);
+	queue_put(&packed, BYTES("\0\x1f" LONG));
+	struct queue out = filtered(queue_bytes(&packed), "gzip", (size_t)_i);
+	memcpy(packed.at + packed.len - strlen(LONG), stand_in(0), strlen(stand_in(0)));
+	ck_assert(bytes_equal(queue_bytes(&out), queue_bytes(&packed)));
+	queue_clear(&packed);
+	queue_clear(&out);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, however_a_body_is_split_each_secret_becomes_its_stand_in, 1, 60);
 	tcase_add_loop_test(tests, base64_becomes_exactly_that_of_the_stand_in, 0, 9);
 	tcase_add_test(tests, only_what_differs_from_the_stand_in_is_held);
 	tcase_add_loop_test(tests, a_packed_body_keeps_its_bytes_or_else_unpacks_to_the_masked_text, 0, 150);
+	tcase_add_loop_test(tests, what_follows_a_packed_body_is_kept_and_masked, 1, 20);
 	tcase_add_test(tests, a_value_has_one_stand_in_and_goes_only_to_its_hosts);
 }
