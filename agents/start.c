@@ -81,20 +81,13 @@ int agent_settle(struct options *options, const char *work, struct fault *fault)
 	return result ?: check_working_folder(&options->files.rules, fault);
 }
 
-static bool is_hidden(const struct file_rules *rules, const char *variable)
-{
-	for (size_t i = 0; i < rules->hidden_variable_count; i++)
-		if (strcmp(rules->hidden_variables[i], variable) == 0)
-			return true;
-	return false;
-}
-
 /* A key may also go to the server that the user's own variables send its clients to. */
 static int add_secret(struct options *options, const struct known_secret *known, struct fault *fault)
 {
 	struct secrets *secrets = &options->settings.secrets;
 	const struct file_rules *rules = &options->files.rules;
-	if (rules->shows_keys || secrets_have_variable(secrets, known->name) || is_hidden(rules, known->name) ||
+	if (rules->shows_keys || secrets_have_variable(secrets, known->name) ||
+	    file_rules_is_hidden(rules, known->name) ||
 	    bytes_trim(bytes_of(getenv(known->name) ?: "")).len < KEY_LENGTH_MIN)
 		return 0;
 	struct url url;

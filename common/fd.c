@@ -174,3 +174,13 @@ int file_write(const char *path, const char *text)
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
 	return fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
 }
+
+void folder_make(const char *path)
+{
+	char way[PATH_MAX];
+	for (const char *end = path; *end;) {
+		end = strchrnul(end + 1, '/');
+		*(char *)mempcpy(way, path, (size_t)(end - path)) = '\0';
+		mkdir(way, S_IRWXU);
+	}
+}

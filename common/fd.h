@@ -68,3 +68,6 @@ int fd_of_bytes(const void *data, size_t size);
 
 /* Writes `text` to an existing file in one call, as files under /proc need. */
 int file_write(const char *path, const char *text);
+
+/* Makes an absolute path a folder for this user alone, with those above it, as far as it can. */
+void folder_make(const char *path);

@@ -103,6 +103,24 @@ int process_find_folder(pid_t pid, char out[PATH_MAX])
 	return realpath(link, out) ? 0 : -errno;
 }
 
+static bool is_program_in(const char *work, struct bytes folder, const char *name, char out[PATH_MAX])
+{
+	bool is_absolute = (folder.len ? folder.at[0] : name[0]) == '/';
+	return snprintf(out, PATH_MAX, "%s/%.*s/%s", is_absolute ? "" : work, BYTES_ARGS(folder), name) < PATH_MAX &&
+	       access(out, X_OK) == 0;
+}
+
+bool process_find_program(const char *work, const char *name, char out[PATH_MAX])
+{
+	if (strchr(name, '/'))
+		return is_program_in(work, bytes_of(""), name, out);
+	struct bytes rest = bytes_of(getenv("PATH") ?: "/bin:/usr/bin");
+	for (struct bytes folder; bytes_word(&rest, ":", &folder);)
+		if (is_program_in(work, folder, name, out))
+			return true;
+	return false;
+}
+
 static ssize_t list_all(struct kin **out)
 {
 	DIR *folder = opendir("/proc");

@@ -40,6 +40,10 @@ bool process_shares_namespace(pid_t pid, const char *kind);
 /* The real path of its working folder. Returns 0 or a negative errno. */
 int process_find_folder(pid_t pid, char out[PATH_MAX]);
 
+/* Finds a program as execvp() would in the folder `work`, with which a relative path then starts. No link is followed.
+ */
+bool process_find_program(const char *work, const char *name, char out[PATH_MAX]);
+
 /* The descendants of this process, each after its parent. The caller frees out->pids. */
 int process_descendants(struct process_list *out);
 

@@ -73,14 +73,6 @@ json_t *store_load(const struct store *store, const char *work, struct fault *fa
 	return contents;
 }
 
-static void make_folders_above(char *path)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = '\0';
-		mkdir(path, S_IRWXU);
-	}
-}
-
 int store_save(const struct store *store, const char *work, json_t *contents, struct fault *fault)
 {
 	char path[PATH_MAX], draft[PATH_MAX + sizeof(".XXXXXX")], folder[ESCAPED_PATH_MAX];
@@ -94,7 +86,7 @@ int store_save(const struct store *store, const char *work, json_t *contents, st
 	if (strlen(text) >= STORE_BYTES_MAX)
 		return fault_set(fault, 0, store->start_anew, "your %s come to over %d MiB", store->key,
 		                 STORE_BYTES_MAX >> 20);
-	make_folders_above(path);
+	folder_make(path_parent(path, (char[PATH_MAX]){ "" }));
 	snprintf(draft, sizeof(draft), "%s.XXXXXX", path);
 	AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
 	if (fd >= 0 && dprintf(fd, "%s\n", text) >= 0 && fsync(fd) == 0 && rename(draft, path) == 0)
@@ -119,7 +111,7 @@ int store_lock(const struct store *store, const char *work, struct fault *fault)
 	char path[PATH_MAX];
 	if (find_file(store, work, path, fault) < 0)
 		return -EINVAL;
-	make_folders_above(path);
+	folder_make(path_parent(path, (char[PATH_MAX]){ "" }));
 	path_join(path_parent(path, path), "lock", path);
 	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
 	for (int tries = 0; fd >= 0 && tries < LOCK_TRIES; tries++) {

@@ -1,8 +1,8 @@
 #include "agents/claude/rules.h"
 
 #include "agents/claude/extensions.h"
-#include "agents/claude/release.h"
 #include "agents/start.h"
+#include "common/process.h"
 #include "policy/explain.h"
 #include "policy/settings/load.h"
 #include "policy/settings/variables.h"
@@ -128,7 +128,7 @@ static int add_arguments(struct file_rules *rules, const struct agent_arguments 
 	json_array_foreach(arguments->server_files, index, path)
 		if (access(json_string_value(path), F_OK) == 0)
 			result = result ?: file_rules_protect(rules, json_string_value(path), fault);
-	if (release_find_program(rules->places.work, arguments->passed[0], program))
+	if (process_find_program(rules->places.work, arguments->passed[0], program))
 		result = result ?: file_rules_protect(rules, program, fault);
 	return result;
 }

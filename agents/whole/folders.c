@@ -104,7 +104,7 @@ int agent_folders_prepare(const struct whole_agent *agent, struct options *optio
 		if (find_folder(folder, &rules->places, &real, fault) < 0)
 			return -EINVAL;
 		if (!options->user.is_set) /* or it would be root's */
-			private_folders_make_on_host(real.text);
+			folder_make(real.text);
 		listing_each(real.text, protect_link,
 		             &(struct link_search){ rules, folder->settings ?: "", 0, fault, &result });
 		result = result ?: show(rules, real.text, folder->logins, fault);

@@ -96,14 +96,6 @@ static int deny_file(const struct changes *changes, const struct file_rule *like
 	return 0;
 }
 
-static int hide_variable(struct file_rules *rules, const char *name, struct fault *fault)
-{
-	for (size_t i = 0; i < rules->hidden_variable_count; i++)
-		if (strcmp(rules->hidden_variables[i], name) == 0)
-			return 0;
-	return file_rules_hide_variable(rules, name, fault);
-}
-
 int changes_deny_files(const struct changes *changes, const struct file_rules *wanted, struct fault *fault)
 {
 	const struct file_rule *rule;
@@ -112,7 +104,8 @@ int changes_deny_files(const struct changes *changes, const struct file_rules *w
 		if (!file_list_allows(rule->list) && !has_file_rule(changes->files, rule))
 			result = result ?: deny_file(changes, rule, fault);
 	for (size_t i = 0; i < wanted->hidden_variable_count; i++)
-		result = result ?: hide_variable(changes->files, wanted->hidden_variables[i], fault);
+		if (!file_rules_is_hidden(changes->files, wanted->hidden_variables[i]))
+			result = result ?: file_rules_hide_variable(changes->files, wanted->hidden_variables[i], fault);
 	return result;
 }
 

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static bool concerns(const struct hearer *hearer, pid_t exec)
@@ -61,13 +60,6 @@ static int copy_stderr_of(const struct hearers *hearers, pid_t process)
 	return walk_up(hearers, process) == EVERY_EXEC ? -ESRCH : process_copy_fd(handle, STDERR_FILENO);
 }
 
-static bool is_own_stderr(int stream)
-{
-	struct stat own, other;
-	return fstat(STDERR_FILENO, &own) == 0 && fstat(stream, &other) == 0 && own.st_dev == other.st_dev &&
-	       own.st_ino == other.st_ino;
-}
-
 static void hold(struct hearers *hearers, const char *line)
 {
 	for (size_t i = 0; i < hearers->held_count; i++)
@@ -98,7 +90,8 @@ bool hearers_tell(struct hearers *hearers, pid_t exec, pid_t process, const char
 {
 	bool tells_caller = hearers->prefers_caller || (exec == NO_EXEC && !hearers->has_own_stderr);
 	AUTO_CLOSE int stream = tells_caller ? copy_stderr_of(hearers, process) : -1;
-	if (hearers->spares_screen && (stream < 0 ? !hearers_include(hearers, exec) : is_own_stderr(stream))) {
+	if (hearers->spares_screen &&
+	    (stream < 0 ? !hearers_include(hearers, exec) : fd_is_same_file(STDERR_FILENO, stream))) {
 		hold(hearers, line);
 		return true;
 	}

@@ -3,6 +3,7 @@
 #include "common/fd.h"
 #include "common/listing.h"
 #include "common/path.h"
+#include "common/process.h"
 #include "common/text.h"
 #include "jaild/roots/certificate_files.h"
 #include "jaild/roots/roots_folder.h"
@@ -162,14 +163,9 @@ static bool make_file(struct roots *roots, const char *name, struct draft *conte
 
 static bool copy_store_of_java_on_path(FILE *out)
 {
-	char path[2 * PATH_MAX], program[PATH_MAX];
-	for (struct bytes rest = bytes_of(getenv("PATH") ?: ""), folder; bytes_word(&rest, ":", &folder);) {
-		snprintf(path, sizeof(path), "%.*s/java", BYTES_ARGS(folder));
-		if (access(path, X_OK) == 0 && realpath(path, program))
-			return path_join(path_parent(program, program), "../" OWN_JAVA_STORE, path) &&
-			       java_store_copy(path, out);
-	}
-	return false;
+	char path[PATH_MAX], program[PATH_MAX];
+	return process_find_program(".", "java", path) && realpath(path, program) &&
+	       path_join(path_parent(program, program), "../" OWN_JAVA_STORE, path) && java_store_copy(path, out);
 }
 
 /* Java takes one store in place of its own, so this one has the roots of that too. */
@@ -196,8 +192,6 @@ static bool make_java_store(struct roots *roots)
 
 int roots_make(struct roots *roots, struct file_copies *copies, struct fault *fault)
 {
-	if (roots->added)
-		return 0;
 	roots->system = "";
 	for (size_t i = 0; !roots->system[0] && i < COUNT(system_bundles); i++)
 		roots->system = access(system_bundles[i], R_OK) == 0 ? system_bundles[i] : "";

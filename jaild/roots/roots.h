@@ -31,7 +31,7 @@ struct roots {
 /* Whether a host is opened by today's rules. */
 bool roots_are_needed(const struct settings *settings);
 
-/* Does nothing the second time. `copies` is NULL if the jail runs already. */
+/* Only while `added` is NULL. `copies` is NULL if the jail runs already. */
 int roots_make(struct roots *roots, struct file_copies *copies, struct fault *fault);
 /* Does nothing unless there is a key that the bridge lacks. */
 void roots_send(struct roots *roots, struct channel *bridge);

@@ -1,6 +1,7 @@
 #include "policy/files/caches.h"
 
 #include "common/bytes.h"
+#include "common/fd.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "common/util.h"
@@ -98,7 +99,7 @@ static int claim_storage(const char *storage, const char *work)
 	char link[PATH_MAX], owner[PATH_MAX] = "";
 	if (!path_join(storage, "project", link))
 		return ENAMETOOLONG;
-	private_folders_make_on_host(storage);
+	folder_make(storage);
 	if ((symlink(work, link) < 0 && errno != EEXIST) || readlink(link, owner, sizeof(owner) - 1) < 0 ||
 	    access(storage, W_OK) < 0)
 		return errno;

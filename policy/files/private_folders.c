@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 void private_folders_add(struct file_plan *plan, struct file_rules *rules, const struct private_folder *folder)
 {
@@ -42,16 +41,6 @@ void private_folders_add_linked_store(struct file_plan *plan, const char *path)
 	if (all->linked_store_count < COUNT(all->linked_stores) &&
 	    !(all->linked_stores[all->linked_store_count++] = strdup(path)))
 		plan->error = ENOMEM;
-}
-
-void private_folders_make_on_host(const char *path)
-{
-	char way[PATH_MAX];
-	for (const char *end = path; *end;) {
-		end = strchrnul(end + 1, '/');
-		*(char *)mempcpy(way, path, (size_t)(end - path)) = '\0';
-		mkdir(way, S_IRWXU);
-	}
 }
 
 void private_folders_free(struct private_folders *folders)

@@ -49,9 +49,6 @@ void private_folders_add(struct file_plan *plan, struct file_rules *rules, const
 void private_folders_set_variable(struct file_plan *plan, const char *name, const char *value, bool is_appended);
 void private_folders_add_linked_store(struct file_plan *plan, const char *path);
 
-/* Makes a real path a folder, with those above it, as far as it can. */
-void private_folders_make_on_host(const char *path);
-
 void private_folders_free(struct private_folders *folders);
 
 /* The node of the private folder, or of the jail's /dev/shm, to which a real path belongs. NULL if it is the host's. */

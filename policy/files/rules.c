@@ -249,6 +249,14 @@ int file_rules_hide_variable(struct file_rules *rules, const char *name, struct 
 	return 0;
 }
 
+bool file_rules_is_hidden(const struct file_rules *rules, const char *variable)
+{
+	for (size_t i = 0; i < rules->hidden_variable_count; i++)
+		if (strcmp(rules->hidden_variables[i], variable) == 0)
+			return true;
+	return false;
+}
+
 bool file_rules_is_masked(const struct file_rules *rules, const char *variable)
 {
 	for (size_t i = 0; i < json_array_size(rules->masked_variables); i++)

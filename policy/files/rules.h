@@ -146,6 +146,7 @@ struct file_rule *file_rules_add_own(struct file_rules *rules, enum file_list li
 int file_rules_protect(struct file_rules *rules, const char *path, struct fault *fault);
 
 int file_rules_hide_variable(struct file_rules *rules, const char *name, struct fault *fault);
+bool file_rules_is_hidden(const struct file_rules *rules, const char *variable);
 bool file_rules_is_masked(const struct file_rules *rules, const char *variable);
 
 static inline bool file_list_allows(enum file_list list)

@@ -4,7 +4,6 @@
 #include "protocols/names/opening.h"
 #include "protocols/opened/echo_filter.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 struct exchange {

@@ -273,11 +273,11 @@ def test_a_key_is_replaced_where_users_export_it(script, name):
 
 
 def test_well_known_variables_are_secrets_unasked_under_every_agent(script, agent):
-    def values(settings, *options):
+    def values(settings):
         show = "echo $GH_TOKEN $OPENAI_API_KEY $OTHER_TOKEN"
         for desk in script, agent:
             desk.env.update(GH_TOKEN=KEY, OPENAI_API_KEY="placeholder", OTHER_TOKEN="another-made-up-value")
-        options = ["-c", script.write("rules.json", {"sandbox": {"credentials": settings}}), *options]
+        options = ["-c", script.write("rules.json", {"sandbox": {"credentials": settings}})]
         return [run(show, options=options).stdout.split() for run in (script.run, agent.jailed)]
 
     for token, *rest in values({}):
